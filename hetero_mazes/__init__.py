@@ -1,0 +1,29 @@
+"""PettingZoo mazes in which agents see at different resolutions and goals move mid-training."""
+
+from hetero_mazes.envs.aec import env
+from hetero_mazes.envs.parallel import MazeEnv, parallel_env
+from hetero_mazes.envs.vector import VectorEnv, vector_env
+from hetero_mazes.formats.files import load_maze
+from hetero_mazes.formats.movingai import load_movingai
+from hetero_mazes.maze import Maze
+from hetero_mazes.planning.distances import lower_bound, step_limit
+from hetero_mazes.registry import TaskLike, get_task, register, task_names
+from hetero_mazes.task import Task
+
+__all__ = [
+    "Maze",
+    "MazeEnv",
+    "Task",
+    "TaskLike",
+    "VectorEnv",
+    "env",
+    "get_task",
+    "load_maze",
+    "load_movingai",
+    "lower_bound",
+    "parallel_env",
+    "register",
+    "step_limit",
+    "task_names",
+    "vector_env",
+]

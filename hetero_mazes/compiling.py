@@ -1,0 +1,51 @@
+"""How our functions become machine code, and how that code stays cached and current.
+
+Compiled code here never allocates: Python builds the arrays and compiled code fills them. That
+lets us switch off Numba's reference counting, which otherwise costs more than the rules do.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_ENGINE = Path(__file__).parent / "engine"
+
+
+def jitable(function: F) -> F:
+    """Let compiled code call `function`, inlined. From Python it stays plain Python."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def entry_point(function: F, variant: str = "", also: tuple[Path, ...] = ()) -> F:
+    """Compile `function` for calls from Python, on first use, and cache it on disk.
+
+    Numba notices edits only to the file that defines a function, so the cache is keyed by a hash
+    of the engine, of `function`'s folder and of the folders in `also`. Give each set of argument
+    types its own `variant`: processes that compile at once then never write different code to
+    one cache file.
+    """
+    folders = (_ENGINE, Path(inspect.getfile(function)).parent, *also)
+    sources = "".join(map(_hash_of_sources, folders)) + str(numba.config.BOUNDSCHECK)
+    fingerprint = hashlib.sha256(sources.encode()).hexdigest()[:12]
+    body = jitable(function)
+
+    def call(*arguments: Any) -> Any:
+        return body(*arguments)
+
+    call.__qualname__ = f"{function.__name__}_{variant}_{fingerprint}"  # names the cache file
+    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(call))
+
+
+@cache
+def _hash_of_sources(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()

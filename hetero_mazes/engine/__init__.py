@@ -1,0 +1,56 @@
+"""The rules, once, as compiled functions over plain arrays.
+
+The envs, the planner and compiled training loops all call these. Nothing here checks its
+arguments, and nothing here is covered by the compatibility promise.
+"""
+
+from hetero_mazes.compiling import entry_point, jitable
+from hetero_mazes.engine.arrays import (
+    NO_GOAL,
+    Floats,
+    Ints,
+    Layout,
+    Record,
+    Records,
+    Rules,
+    State,
+    build_claims,
+    build_layout,
+    build_rules,
+    build_state,
+    record_type,
+)
+from hetero_mazes.engine.episode import play_step, start_episode
+from hetero_mazes.engine.optics import GOAL, NUM_CHANNELS, Crowd, Optics, build_crowd, build_optics
+from hetero_mazes.engine.random_stream import below, new_streams, uniform
+from hetero_mazes.engine.sensors import see_positions
+
+__all__ = [
+    "GOAL",
+    "NO_GOAL",
+    "NUM_CHANNELS",
+    "Crowd",
+    "Floats",
+    "Ints",
+    "Layout",
+    "Optics",
+    "Record",
+    "Records",
+    "Rules",
+    "State",
+    "below",
+    "build_claims",
+    "build_crowd",
+    "build_layout",
+    "build_optics",
+    "build_rules",
+    "build_state",
+    "entry_point",
+    "jitable",
+    "new_streams",
+    "play_step",
+    "record_type",
+    "see_positions",
+    "start_episode",
+    "uniform",
+]

@@ -1,0 +1,130 @@
+"""The calls from Python into the engine: reset, look at and step a range of copies.
+
+Arguments cross as plain tuples, which Numba unpacks faster than named ones.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetero_mazes.compiling import entry_point, jitable
+from hetero_mazes.engine.arrays import NO_GOAL, Floats, Ints, Layout, Rules, State
+from hetero_mazes.engine.episode import play_step, start_episode
+from hetero_mazes.engine.optics import Crowd, Optics
+from hetero_mazes.engine.sensors import Output, see_positions, see_views
+from hetero_mazes.floor import Bools
+
+INFO_KEYS = ("active", "arrived", "collided", "goal", "hit_wall", "phase", "maze")
+ALL_VALID = -1
+
+Infos = NDArray[np.int32]  # (keys, copies, agents)
+Span = tuple[int, int]  # the first copy, and one past the last
+World = tuple[Any, ...]  # layout, rules, optics, state, final state, crowd, claims; all plain
+
+
+class Outcome(NamedTuple):
+    """Where a step writes its results."""
+
+    rewards: Floats  # (copies, agents)
+    ended: Bools  # (2, copies): terminated, truncated
+    infos: Infos
+
+
+class Kernels(NamedTuple):
+    look: Callable[..., None]
+    step: Callable[..., int]
+
+
+@entry_point
+def restart_all(layout: Any, rules: Any, state: Any, total_steps: int) -> None:
+    for copy in range(len(state[0])):
+        start_episode(Layout(*layout), Rules(*rules), State(*state), copy, total_steps)
+
+
+@jitable
+def write_infos(layout: Layout, state: State, copy: int, infos: Infos) -> None:
+    maze = layout.mazes[state.episodes[copy].maze]
+    for i in range(state.agents.shape[1]):
+        agent = state.agents[copy, i]
+        infos[0, copy, i] = agent.active
+        infos[1, copy, i] = agent.goal != NO_GOAL
+        infos[2, copy, i] = agent.collided
+        infos[3, copy, i] = agent.goal
+        infos[4, copy, i] = agent.hit_wall
+        infos[5, copy, i] = maze.phase
+        infos[6, copy, i] = maze.index_in_pool
+
+
+@jitable
+def first_invalid_action(rules: Rules, state: State, actions: Ints, span: Span) -> int:
+    """Its flat index, or `ALL_VALID`. An agent that is not active may be given anything."""
+    for copy in range(max(span[0], 0), span[1]):
+        for i in range(actions.shape[1]):
+            if not 0 <= actions[copy, i] < rules.num_actions and state.agents[copy, i].active:
+                return int(copy * actions.shape[1] + i)
+    return ALL_VALID
+
+
+@entry_point
+def check_actions(world: World, actions: Ints) -> int:
+    return first_invalid_action(Rules(*world[1]), State(*world[3]), actions, (0, len(actions)))
+
+
+@jitable
+def keep_final_state(state: State, copy: int, final: State) -> None:
+    final.episodes[copy] = state.episodes[copy]
+    for i in range(state.agents.shape[1]):
+        final.agents[copy, i] = state.agents[copy, i]
+
+
+@cache
+def kernels_for(dtype: str) -> Kernels:
+    """The entry points for observations of one type: `int64` positions, or else views."""
+    see = see_positions if dtype == "int64" else see_views
+
+    def look(world: World, observations: Output, infos: Infos) -> None:
+        layout, optics, state = Layout(*world[0]), Optics(*world[2]), State(*world[3])
+        for copy in range(len(observations)):
+            see(layout, optics, state, copy, Crowd(*world[5]), observations[copy])
+            write_infos(layout, state, copy, infos)
+
+    def step(
+        world: World,
+        actions: Ints,
+        results: tuple[Any, ...],
+        observations: Output,
+        final_observations: Output,
+        span: Span,
+        restart_at: int,
+    ) -> int:
+        """Step the copies in `span`. Unless `restart_at` is negative, finished ones restart as at
+        that total of steps. Any invalid action in the span stops it before anything changes.
+        """
+        layout, rules, optics = Layout(*world[0]), Rules(*world[1]), Optics(*world[2])
+        state, final, crowd = State(*world[3]), State(*world[4]), Crowd(*world[5])
+        outcome = Outcome(*results)
+        invalid = first_invalid_action(rules, state, actions, span)
+        if invalid != ALL_VALID:
+            return invalid
+        for copy in range(max(span[0], 0), span[1]):
+            episode = state.episodes[copy]
+            play_step(layout, rules, state, copy, world[6], actions[copy])
+            write_infos(layout, state, copy, outcome.infos)
+            for i in range(actions.shape[1]):
+                outcome.rewards[copy, i] = state.agents[copy, i].reward
+            outcome.ended[0, copy], outcome.ended[1, copy] = episode.terminated, episode.truncated
+
+            while True:  # twice for a copy that restarts; one call site keeps the code small
+                restarts = restart_at >= 0 and (episode.terminated or episode.truncated)
+                output = final_observations if restarts else observations
+                see(layout, optics, state, copy, crowd, output[copy])
+                if not restarts:
+                    break
+                keep_final_state(state, copy, final)
+                start_episode(layout, rules, state, copy, restart_at)
+        return ALL_VALID
+
+    return Kernels(entry_point(look, dtype), entry_point(step, dtype))

@@ -1,0 +1,1 @@
+"""The interfaces that users step: PettingZoo, batched, Gymnasium and SB3."""

@@ -1,0 +1,198 @@
+"""Copies of a task on the engine: the arrays and bookkeeping under every env interface."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Space
+from numpy.typing import NDArray
+
+from hetero_mazes import engine
+from hetero_mazes.engine.batch import INFO_KEYS, Infos, kernels_for, restart_all
+from hetero_mazes.envs.global_state import StateEncoder
+from hetero_mazes.envs.snapshots import Snapshot, read_snapshot, take_snapshot
+from hetero_mazes.envs.spaces import Spaces
+from hetero_mazes.maze import Maze
+from hetero_mazes.planning.distances import step_limit
+from hetero_mazes.rendering.scene import Scene, View
+from hetero_mazes.task import Task
+from hetero_mazes.validation import whole_number
+
+Array = NDArray[Any]
+RENDER_MODES = ("ansi", "rgb_array", "human")
+RENDER_FPS = 4
+
+
+class Copies:
+    """A batch of copies that share one count of steps. A single env is a batch of one."""
+
+    # What `_assemble` makes, which a pickle leaves out.
+    _DERIVED = ("_layout", "_optics", "_state", "_final", "_world", "_kernels", "_encoder")
+
+    def __init__(self, task: Task, copies: int, pad_grids: bool) -> None:
+        self._task, self._copies, self._pad_grids = task, copies, pad_grids
+        self._spaces = Spaces(task, copies)
+        self._max_cycles = step_limit(task)
+        self._total_steps = 0
+        self._has_reset = False
+        self.possible_agents = list(self._spaces.agents)
+        self.render_mode = task.render_mode
+        self.metadata = {
+            "name": task.name,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": True,
+        }
+        self._assemble()
+
+    def _assemble(self) -> None:
+        shape = self._spaces.padded_shape
+        self._layout = engine.build_layout(self._task)
+        self._optics = engine.build_optics(self._task, shape[1:] if self._pad_grids else None)
+        self._state = engine.build_state(self._layout, self._copies)
+        self._final = engine.build_state(self._layout, self._copies)
+        self._kernels = kernels_for(self._spaces.dtype.name)
+        self._output_shape = self._copies, self._task.num_agents, math.prod(shape)
+        self._info_shape = len(INFO_KEYS), self._copies, self._task.num_agents
+        self._bind()
+
+    def _bind(self) -> None:
+        """Gather the engine's arguments again, after one of them was replaced."""
+        self._world = self._new_world()
+
+    def _new_world(self) -> tuple[Any, ...]:
+        """The engine's arguments, with scratch space for one thread."""
+        rules = engine.build_rules(self._task, self._max_cycles)
+        groups = self._layout, rules, self._optics, self._state, self._final
+        crowd, claims = engine.build_crowd(self._optics), engine.build_claims(self._layout)
+        return *map(tuple, groups), tuple(crowd), claims
+
+    def _restart(self, seed: int | None) -> None:
+        if seed is not None or not self._has_reset:
+            self._state.episodes["stream"] = engine.new_streams(seed, self._copies)
+        restart_all(self._world[0], self._world[1], self._world[3], self._total_steps)
+        self._has_reset = True
+
+    def _look(self) -> tuple[Array, Infos]:
+        observations = np.empty(self._output_shape, self._spaces.dtype)
+        infos = np.empty(self._info_shape, np.int32)
+        self._kernels.look(self._world, observations, infos)
+        return observations, infos
+
+    def _require_reset(self, action: str) -> None:
+        if not self._has_reset:
+            raise RuntimeError(f"call reset() before {action}")
+
+    @property
+    def task(self) -> Task:
+        return self._task
+
+    @property
+    def total_steps(self) -> int:
+        """Joint steps over all episodes and copies. The task's changes go by this count."""
+        return self._total_steps
+
+    @total_steps.setter
+    def total_steps(self, steps: int) -> None:
+        self._total_steps = whole_number(steps, "total_steps")
+
+    @property
+    def max_cycles(self) -> int:
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self._max_cycles = whole_number(steps, "max_cycles", least=1)
+        self._task = self._task.replace(max_cycles=self._max_cycles)
+        self._bind()
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self._spaces.observation(agent)
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self._spaces.action(agent)
+
+    @cached_property
+    def _encoder(self) -> StateEncoder:
+        return StateEncoder(self._task, self._layout)
+
+    @property
+    def state_space(self) -> Box:
+        return self._encoder.space
+
+    def _maze(self, copy: int) -> Maze:
+        if not self._has_reset:
+            return self._task.pools[self._task.phase_at(self._total_steps)][0]
+        record = self._layout.mazes[self._state.episodes["maze"][copy]]
+        return self._task.pools[int(record["phase"])][int(record["index_in_pool"])]
+
+    def _positions(self) -> NDArray[np.int64]:
+        self._require_reset("asking for positions")
+        cells = self._state.agents["cell"].astype(np.int64)
+        return np.stack(np.divmod(cells, self._task.shape[1]), axis=-1)
+
+    def scene(self, views: bool | Iterable[str] = False, copy: int = 0) -> Scene:
+        """What a renderer draws. `views` adds what all agents see, or the named ones."""
+        self._require_reset("rendering")
+        copy = whole_number(copy, "copy", most=self._copies - 1)
+        if isinstance(views, bool):
+            views = self._spaces.agents if views else ()
+        viewers = [*map(self._spaces.number, [views] if isinstance(views, str) else views)]
+        agents = self._state.agents[copy].copy()
+        return Scene(
+            maze=self._maze(copy),
+            steps=int(self._state.episodes["steps"][copy]),
+            positions=self._positions()[copy],
+            held_goals=agents["goal"],
+            on_board=agents["on_board"],
+            collided=agents["collided"],
+            views=self._native_views(copy, viewers) if viewers else {},
+        )
+
+    def _native_views(self, copy: int, viewers: list[int]) -> dict[int, View]:
+        task = self._task.replace(
+            observation="grid", upsample=False, dtype="uint8", max_cycles=self._max_cycles
+        )
+        twin = Copies(task, 1, pad_grids=False)
+        for mine, theirs in zip(self._state, twin._state, strict=True):
+            theirs[0] = mine[copy]
+        views = twin._unpadded(twin._look()[0][0])
+        return {i: View(views[i], task.block_sizes[i], task.view_radii[i]) for i in viewers}
+
+    def _unpadded(self, rows: Array) -> list[Array]:
+        """Each agent's observation in its own shape, from one copy's output."""
+        shapes = self._spaces.shapes
+        return [row[: math.prod(s)].reshape(s) for row, s in zip(rows, shapes, strict=True)]
+
+    def render(self, views: bool | Iterable[str] = False, copy: int = 0) -> Any:
+        """Draw the maze as `render_mode` says, with the agents' own `views` beside it if asked."""
+        from hetero_mazes.rendering.modes import render
+
+        return render(self.scene(views, copy), self.render_mode)
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def snapshot(self) -> Snapshot:
+        """The whole state as plain arrays, for a checkpoint that needs no pickle."""
+        self._require_reset("snapshot()")
+        return take_snapshot(self._state) | {"total_steps": np.array([self._total_steps])}
+
+    def _restore(self, snapshot: Mapping[str, Array]) -> None:
+        state = read_snapshot(snapshot, self._layout, self._copies)
+        self.total_steps = np.ravel(snapshot.get("total_steps", -1))[0]
+        self._state, self._has_reset = state, True
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: value for name, value in vars(self).items() if name not in self._DERIVED}
+        return kept | {"_snapshots": [take_snapshot(self._state), take_snapshot(self._final)]}
+
+    def __setstate__(self, kept: dict[str, Any]) -> None:
+        vars(self).update(kept)
+        snapshots = vars(self).pop("_snapshots")
+        self._assemble()
+        self._state, self._final = (read_snapshot(s, self._layout, self._copies) for s in snapshots)
+        self._bind()

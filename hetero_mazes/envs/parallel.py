@@ -1,0 +1,166 @@
+"""PettingZoo's parallel interface: a batch of one, with a dict entry for each agent."""
+
+import operator
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pettingzoo import ParallelEnv
+
+from hetero_mazes.engine.batch import ALL_VALID
+from hetero_mazes.envs.copies import Array, Copies
+from hetero_mazes.maze import Maze
+from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
+from hetero_mazes.task import Task
+
+Observations = dict[str, Array]
+Infos = dict[str, dict[str, Any]]
+Flags = dict[str, bool]
+
+_NEVER_RESTART = -1
+_LEFT_OUT = -1
+
+
+def parallel_env(task: TaskLike = DEFAULT_TASK, **keywords: Any) -> "MazeEnv":
+    """A PettingZoo `ParallelEnv`. The arguments are those of `get_task`."""
+    return MazeEnv(get_task(task, **keywords))
+
+
+class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
+    """All agents act at once. `step` is tuned: in a small maze, Python is most of its cost."""
+
+    _DERIVED = (*Copies._DERIVED, "_actions", "_pack", "_results", "_rewards", "_infos", "_ended")
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task, copies=1, pad_grids=False)
+        self.agents: list[str] = []
+
+    def _assemble(self) -> None:
+        super()._assemble()
+        count = self._task.num_agents
+        self._names = tuple(self._spaces.agents)
+        self._all_false = dict.fromkeys(self._names, False)
+        self._leave_on_arrival = self._task.finish == "each"
+        self._same_shapes = len(set(self._spaces.shapes)) == 1
+        self._shape = count, *self._spaces.padded_shape
+        self._actions = np.zeros((1, count), np.int64)
+        self._pack = struct.Struct(f"{count}q").pack_into  # takes integers of any kind, only
+        rewards, ended = np.zeros((1, count)), np.zeros((2, 1), bool)
+        infos = np.zeros(self._info_shape, np.int32)
+        self._results = rewards, ended, infos
+        self._rewards, self._ended, self._infos = rewards[0], ended[:, 0], infos[:, 0].T
+
+    @property
+    def maze(self) -> Maze:
+        """The maze of the present episode."""
+        return self._maze(0)
+
+    @property
+    def positions(self) -> NDArray[np.int64]:
+        """Each agent's true `(row, col)`."""
+        return self._positions()[0]  # type: ignore[no-any-return]
+
+    def state(self) -> NDArray[np.float32]:
+        self._require_reset("state()")
+        return self._encoder.encode(self._state)[0]  # type: ignore[no-any-return]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        self._restart(seed)
+        self.agents = list(self._names)
+        output, infos = self._look()
+        return self._by_agent(output, infos[:, 0].T)
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
+        if not self.agents:
+            self._require_reset("step()")
+            raise RuntimeError("the episode is over; call reset()")
+        names = self._names
+        try:
+            self._pack(self._actions, 0, *[actions[name] for name in names])
+        except (LookupError, TypeError, struct.error):
+            self._take_irregular(actions)
+        if len(actions) > len(names):
+            self._take_irregular(actions)
+
+        output = np.empty(self._output_shape, self._spaces.dtype)
+        invalid = self._kernels.step(
+            self._world, self._actions, self._results, output, output, (0, 1), _NEVER_RESTART
+        )
+        if invalid != ALL_VALID:
+            self.checked_action(names[invalid], actions[names[invalid]])
+        self._total_steps += 1
+
+        observations, infos = self._by_agent(output, self._infos)
+        rewards = dict(zip(names, self._rewards.tolist()))  # noqa: B905
+        terminated, truncated = self._ended.tolist()
+        if self._leave_on_arrival:
+            return self._dismiss_arrivals(observations, rewards, infos, truncated)
+        if terminated or truncated:
+            self.agents = []
+            flags = dict.fromkeys(names, terminated), dict.fromkeys(names, truncated)
+            return observations, rewards, *flags, infos
+        return observations, rewards, self._all_false.copy(), self._all_false.copy(), infos
+
+    def checked_action(self, agent: str, action: Any) -> int:
+        """`action` as an int, or an error. That of an agent which is not active is ignored."""
+        if not self._state.agents["active"][0, self._spaces.number(agent)]:
+            return _LEFT_OUT
+        if action is None:
+            raise ValueError(f"{agent} is active and needs an action")
+        try:
+            number = operator.index(action)
+        except TypeError:
+            raise TypeError(f"{agent}'s action must be an integer, not {action!r}") from None
+        if not 0 <= number < self._task.num_actions:
+            raise ValueError(
+                f"{agent}'s action must be 0 to {self._task.num_actions - 1}: {number}"
+            )
+        return number
+
+    def _take_irregular(self, actions: Mapping[str, Any]) -> None:
+        """The slow way, for a dict that is not simply one integer for each agent."""
+        if not isinstance(actions, Mapping):
+            raise TypeError(f"actions must be a dict by agent name, not {actions!r}") from None
+        for name in actions:
+            self._spaces.number(name)
+        self._actions[0] = [self.checked_action(name, actions.get(name)) for name in self._names]
+
+    def _by_agent(self, output: Array, facts: Array) -> tuple[Observations, Infos]:
+        views = output.reshape(self._shape) if self._same_shapes else self._unpadded(output[0])
+        observations, infos = {}, {}
+        for i, (active, arrived, collided, goal, hit_wall, phase, maze) in enumerate(
+            facts.tolist()
+        ):
+            name = self._names[i]
+            observations[name] = views[i]
+            infos[name] = {
+                "active": active,
+                "arrived": arrived,
+                "collided": collided,
+                "goal": goal,
+                "hit_wall": hit_wall,
+                "phase": phase,
+                "maze": maze,
+            }
+        return observations, infos
+
+    def _dismiss_arrivals(
+        self, observations: Observations, rewards: dict[str, float], infos: Infos, timed_out: bool
+    ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
+        """Under `finish="each"`, report on those who began the step, and keep those who go on."""
+        present = self.agents
+        terminated = {name: bool(infos[name]["arrived"]) for name in present}
+        self.agents = [] if timed_out else [name for name in present if not terminated[name]]
+        return (
+            {name: observations[name] for name in present},
+            {name: rewards[name] for name in present},
+            terminated,
+            {name: timed_out and not terminated[name] for name in present},
+            {name: infos[name] for name in present},
+        )

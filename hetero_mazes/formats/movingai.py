@@ -1,0 +1,95 @@
+"""The MovingAI path-finding benchmarks: a `.map` of terrain, and a `.scen` of starts and goals."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from hetero_mazes.floor import Bools
+from hetero_mazes.formats.reading import numbered_lines, read_file
+from hetero_mazes.formats.text import Cell
+from hetero_mazes.limits import MAX_AGENTS, MAX_SIDE
+from hetero_mazes.maze import Maze
+from hetero_mazes.validation import located, whole_number
+
+FREE, BLOCKED = ".GS", "@OTW"
+
+Lines = Iterator[tuple[int, str]]
+
+
+def load_movingai(
+    map_path: str | PathLike[str], scen_path: str | PathLike[str], num_agents: int
+) -> Maze:
+    """The maze of a map and the first `num_agents` rows of a scenario."""
+    num_agents = whole_number(num_agents, "num_agents", least=1, most=MAX_AGENTS)
+    with located(map_path):
+        walls = parse_map(read_file(Path(map_path)))
+    with located(scen_path):
+        return parse_routes(read_file(Path(scen_path)), walls, num_agents)
+
+
+def parse_map(text: str) -> Bools:
+    """The walls in the text of a `.map` file."""
+    lines = numbered_lines(text)
+    height, width = _read_header(lines)
+    rows = []
+    for number, line in lines:
+        if len(rows) == height:
+            raise ValueError(f"line {number}: more rows than the header's height of {height}")
+        if len(line) != width:
+            raise ValueError(f"line {number}: {len(line)} cells, but the header's width is {width}")
+        if stray := re.search(f"[^{FREE}{BLOCKED}]", line):
+            raise ValueError(
+                f"line {number}: unknown terrain {stray.group()!r} in column {stray.start() + 1}"
+            )
+        rows.append(line)
+    if len(rows) < height:
+        raise ValueError(f"{len(rows)} rows, but the header's height is {height}")
+    terrain = np.frombuffer("".join(rows).encode(), np.uint8).reshape(height, width)
+    return np.isin(terrain, list(BLOCKED.encode()))
+
+
+def _read_header(lines: Lines) -> tuple[int, int]:
+    sizes = {}
+    for number, line in lines:
+        if line.lower() == "map":
+            break
+        if size := re.fullmatch(r"(height|width)\s+([0-9]{1,18})", line.lower()):
+            sizes[size[1]] = whole_number(int(size[2]), f"line {number}: {size[1]}", 1, MAX_SIDE)
+        elif not line.lower().startswith("type"):
+            raise ValueError(
+                f"line {number}: expected `type`, `height N`, `width N` or `map`, not {line[:40]!r}"
+            )
+    if len(sizes) < 2:
+        raise ValueError("the header needs a `height` and a `width` line before `map`")
+    return sizes["height"], sizes["width"]
+
+
+def parse_routes(text: str, walls: Bools, num_agents: int) -> Maze:
+    """The maze with the first starts and goals in the text of a `.scen` file."""
+    rows = (row for row in numbered_lines(text) if not row[1].lower().startswith("version"))
+    routes = [_read_route(*row, walls) for row in islice(rows, num_agents)]
+    if len(routes) < num_agents:
+        raise ValueError(f"{num_agents} agents were asked for, but it has only {len(routes)} rows")
+    return Maze(walls, [start for start, _ in routes], [goal for _, goal in routes])
+
+
+def _read_route(number: int, line: str, walls: Bools) -> tuple[Cell, Cell]:
+    fields = line.rsplit(maxsplit=7)  # from the right, since a map's name may hold spaces
+    try:
+        width, height, start_x, start_y, goal_x, goal_y = map(int, fields[1:7])
+        float(fields[7])
+    except (ValueError, IndexError):
+        raise ValueError(
+            f"line {number}: expected bucket, map, width, height, start x, start y, goal x, "
+            "goal y and length, parted by tabs"
+        ) from None
+    if (height, width) != walls.shape:
+        raise ValueError(
+            f"line {number}: this row is for a map {width} wide and {height} high, "
+            f"but the map is {walls.shape[1]} wide and {walls.shape[0]} high"
+        )
+    return (start_y, start_x), (goal_y, goal_x)

@@ -1,0 +1,133 @@
+"""Scenario files: a whole task in TOML. docs/files.md describes the format."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from hetero_mazes.formats.reading import parse_toml
+from hetero_mazes.formats.text import draw_text, parse_text
+from hetero_mazes.maze import Maze
+from hetero_mazes.task import KEYWORDS, Pool, Task
+from hetero_mazes.validation import located, refuse_unknown
+
+MAZE_KEYS = ("map", "starts", "goals", "shared_goals")
+PHASE_KEYS = (*MAZE_KEYS, "pool")
+WHOLE_MAP = "whole"  # stands for a view_radius of None, which TOML lacks
+
+Table = dict[str, Any]
+
+
+def parse_scenario(text: str, name: str = "custom") -> Task:
+    """The task in `text`, called `name` unless it names itself."""
+    table = parse_toml(text)
+    refuse_unknown("key", table, (*PHASE_KEYS, *KEYWORDS, "change_at"))
+    pool = first = _read_phase(table, before=())
+    changes = []
+    for number, change in enumerate(_tables(table, "changes"), start=1):
+        with located(f"change {number}"):
+            if misplaced := sorted(set(change) & set(KEYWORDS)):
+                raise ValueError(f"{misplaced[0]} is the whole task's; put it above [[changes]]")
+            refuse_unknown("key", change, ("at", *PHASE_KEYS))
+            if "at" not in change:
+                raise ValueError("`at` is missing: the step at which the change comes")
+            pool = _read_phase(change, before=pool)
+            changes.append((change["at"], pool))
+    keywords = {key: value for key, value in table.items() if key not in PHASE_KEYS}
+    keywords["view_radius"] = _swapped(table.get("view_radius"), WHOLE_MAP, None)
+    return Task(first, name=name).replace(**keywords | {"changes": changes})
+
+
+def _read_phase(table: Table, before: Pool) -> Pool:
+    """A phase's mazes. What its table leaves out is as in the phase before."""
+    given = _read_parts(table)
+    if "pool" not in table:
+        return tuple(_build(kept | given) for kept in [*map(_parts_of, before)] or [{}])
+    shared_by_all = _common_parts(before) | given
+    pool = []
+    for index, entry in enumerate(_tables(table, "pool")):
+        with located(f"maze {index} of the pool"):
+            refuse_unknown("key", entry, MAZE_KEYS)
+            pool.append(_build(shared_by_all | _read_parts(entry)))
+    return tuple(pool)
+
+
+def _read_parts(table: Table) -> Table:
+    """Those arguments of `Maze` that one table gives."""
+    with located("map"):
+        drawn = parse_text(table["map"]) if "map" in table else {}
+    for key in ("starts", "goals"):
+        if key in table and key in drawn:
+            raise ValueError(f"{key} are both drawn in the map and listed; keep one of the two")
+    if drawn.get("shared_goals") and table.get("shared_goals") is False:
+        raise ValueError("the map has shared goals (*), but shared_goals is false")
+    return drawn | {key: table[key] for key in MAZE_KEYS[1:] if key in table}
+
+
+def _build(parts: Table) -> Maze:
+    if "walls" not in parts:
+        raise ValueError("`map` is missing")
+    return Maze(**{"starts": [], "goals": [], **parts})
+
+
+def _parts_of(maze: Maze) -> Table:
+    return {field.name: getattr(maze, field.name) for field in dataclasses.fields(maze)}
+
+
+def _common_parts(pool: Pool) -> Table:
+    return {
+        key: value
+        for key, value in (_parts_of(pool[0]) if pool else {}).items()
+        if all(np.array_equal(value, getattr(maze, key)) for maze in pool[1:])
+    }
+
+
+def _tables(table: Table, key: str) -> list[Table]:
+    tables = table.get(key, [])
+    if not isinstance(tables, list) or not all(isinstance(entry, dict) for entry in tables):
+        raise ValueError(f"{key} must be tables, each headed with two brackets: [[{key}]]")
+    return tables
+
+
+def _swapped(radius: Any, old: Any, new: Any) -> Any:
+    if isinstance(radius, list | tuple):
+        return [new if each == old else each for each in radius]
+    return new if radius == old else radius
+
+
+def write_scenario(task: Task) -> str:
+    """The text that `parse_scenario` reads back. Keywords at their defaults are left out."""
+    table = {
+        field.name: value
+        for field in dataclasses.fields(task)
+        if field.name in KEYWORDS and (value := getattr(task, field.name)) != field.default
+    }
+    if "view_radius" in table:
+        table["view_radius"] = _swapped(task.view_radius, None, WHOLE_MAP)
+    if task.changes:
+        table["changes"] = [{"at": step, **_write_phase(pool)} for step, pool in task.changes]
+    return tomli_w.dumps(table | _write_phase(task.mazes), multiline_strings=True)
+
+
+def _write_phase(pool: Pool) -> Table:
+    if len(pool) == 1:
+        return _write_maze(pool[0])
+    if "walls" in _common_parts(pool):
+        return {"map": _map_text(draw_text(pool[0].walls)), "pool": [*map(_listed_cells, pool)]}
+    return {"pool": [*map(_write_maze, pool)]}
+
+
+def _write_maze(maze: Maze) -> Table:
+    try:
+        return {"map": _map_text(maze.to_text())}
+    except ValueError:
+        return {"map": _map_text(draw_text(maze.walls)), **_listed_cells(maze)}
+
+
+def _listed_cells(maze: Maze) -> Table:
+    return {"starts": maze.starts, "goals": maze.goals, "shared_goals": maze.shared_goals}
+
+
+def _map_text(drawing: str) -> str:
+    return drawing + "\n"  # puts the closing quotes on a line of their own

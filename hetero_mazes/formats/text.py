@@ -1,0 +1,84 @@
+"""Mazes drawn in text: `#` wall, `.` road, `A`-`Z` starts, `a`-`z` own goals, `*` shared goals."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_lowercase, ascii_uppercase
+from typing import Any
+
+import numpy as np
+
+from hetero_mazes.floor import Bools
+from hetero_mazes.formats.reading import numbered_lines
+from hetero_mazes.limits import MAX_SIDE
+
+Cell = tuple[int, int]
+
+
+def parse_text(text: str) -> dict[str, Any]:
+    """Those arguments of `Maze` that the drawing gives: `walls`, and whatever it has marks for."""
+    if not isinstance(text, str):
+        raise ValueError(f"a map must be text, not {text!r}")
+    rows: list[str] = []
+    letters: dict[str, Cell] = {}
+    for number, line in numbered_lines(text):
+        _check_row(number, line, rows)
+        for match in re.finditer("[A-Za-z]", line):
+            if (letter := match.group()) in letters:
+                raise ValueError(f"line {number}: {letter!r} is repeated; each letter stands once")
+            letters[letter] = (len(rows), match.start())
+        rows.append(line)
+    if not rows:
+        raise ValueError("the map is empty")
+
+    grid = np.frombuffer("".join(rows).encode(), "S1").reshape(len(rows), -1)
+    parts: dict[str, Any] = {"walls": grid == b"#"}
+    own_goals = _in_letter_order(letters, ascii_lowercase)
+    shared_goals = np.argwhere(grid == b"*").tolist()
+    if own_goals and shared_goals:
+        raise ValueError("the map has both own goals (a-z) and shared ones (*); use one kind")
+    if starts := _in_letter_order(letters, ascii_uppercase):
+        parts["starts"] = starts
+    if own_goals or shared_goals:
+        parts.update(goals=own_goals or shared_goals, shared_goals=not own_goals)
+    return parts
+
+
+def _check_row(number: int, line: str, rows: list[str]) -> None:
+    if len(line) > MAX_SIDE or len(rows) == MAX_SIDE:
+        raise ValueError(f"line {number}: the limit is {MAX_SIDE:,} rows and columns")
+    if stray := re.search("[^#.*A-Za-z]", line):
+        raise ValueError(
+            f"line {number}: unknown character {stray.group()!r} in column {stray.start() + 1}; "
+            "a map has only # . * A-Z a-z"
+        )
+    if rows and len(line) != len(rows[0]):
+        raise ValueError(
+            f"line {number}: {len(line)} cells, but the rows above have {len(rows[0])}"
+        )
+
+
+def _in_letter_order(letters: dict[str, Cell], alphabet: str) -> list[Cell]:
+    used = [letter for letter in alphabet if letter in letters]
+    for expected, letter in zip(alphabet, used, strict=False):
+        if letter != expected:
+            raise ValueError(f"the map has {letter!r} at {letters[letter]} but skips {expected!r}")
+    return [letters[letter] for letter in used]
+
+
+def draw_text(
+    walls: Bools, starts: Sequence[Cell] = (), goals: Sequence[Cell] = (), shared: bool = False
+) -> str:
+    """The drawing that `parse_text` reads back."""
+    advice = "use Task.to_toml(), which lists the cells"
+    if len(starts) > len(ascii_uppercase):
+        raise ValueError(f"{len(starts)} agents are more than there are letters; {advice}")
+    if clash := set(starts) & set(goals):
+        raise ValueError(f"a start and a goal share {min(clash)}, which has one letter; {advice}")
+    if shared and list(goals) != sorted(goals):
+        raise ValueError(f"text numbers shared goals row by row, and these are not; {advice}")
+    grid = np.where(walls, b"#", b".")
+    for cell, mark in zip(starts, ascii_uppercase, strict=False):
+        grid[cell] = mark
+    for cell, mark in zip(goals, "*" * len(goals) if shared else ascii_lowercase, strict=False):
+        grid[cell] = mark
+    return b"\n".join(row.tobytes() for row in grid).decode()

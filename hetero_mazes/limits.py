@@ -1,0 +1,7 @@
+"""The largest inputs that we accept. Each is checked before anything of that size is built."""
+
+MAX_SIDE = 2048  # rows, columns or view radius
+MAX_AGENTS = 4096
+MAX_FILE_BYTES = 64 * 2**20
+MAX_OBSERVATION_BYTES = 2 * 2**30  # for one step, over all agents and copies
+MAX_COUNT = 2**62  # any number of steps, so that sums of two fit a compiled integer

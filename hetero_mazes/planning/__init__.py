@@ -1,0 +1,1 @@
+"""Exact answers about a task: distances, optimal plans and analyses."""
