@@ -1,0 +1,96 @@
+"""What `hetero-mazes` and `hetero-baselines` share: running a verb, and reading `--set`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Annotated, Any, NoReturn
+
+import tyro
+from rich.console import Console
+
+from hetero_mazes.formats.reading import parse_toml
+from hetero_mazes.formats.scenario import WHOLE_MAP
+from hetero_mazes.task import KEYWORDS
+from hetero_mazes.validation import refuse_unknown
+
+MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141  # exit statuses
+
+# For a verb's parameter, as in `settings: Settings = ()`. Each `--set` adds one list.
+Settings = Annotated[
+    tuple[list[str], ...],
+    tyro.conf.UseAppendAction,
+    tyro.conf.arg(
+        name="set",
+        prefix_name=False,
+        metavar="KEYWORD=VALUE ...",
+        help="Task keywords, such as: coarsen=[1,2] slip=0.1 collisions=priority",
+    ),
+]
+
+_PYTHON_WORDS = {"None": None, "True": True, "False": False}
+
+
+def run_command(
+    program: str,
+    verbs: Mapping[str, Callable[..., object]],
+    argv: Sequence[str] | None = None,
+    description: str | None = None,
+) -> None:
+    """Run the verb that `argv` names. A user's mistake exits with a message, not a traceback."""
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            dict(verbs), prog=program, description=description, args=argv
+        )
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(BROKEN_PIPE)
+    except OSError as error:
+        _refuse(program, f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, ImportError) as error:
+        _refuse(program, error)
+
+
+def _refuse(program: str, cause: object) -> NoReturn:
+    print(f"{program}: error: {cause}", file=sys.stderr)
+    sys.exit(MISTAKE)
+
+
+def plain_console(stderr: bool = False) -> Console:
+    """A console that prints text as it is given, so that users' names are never read as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def parse_settings(settings: Iterable[str | Iterable[str]]) -> dict[str, Any]:
+    """Keywords for `get_task`, from `keyword=value` pairs or from a verb's `Settings`."""
+    keywords: dict[str, Any] = {}
+    for group in settings:
+        for pair in [group] if isinstance(group, str) else group:
+            keyword, _, text = (part.strip() for part in pair.partition("="))
+            if not keyword or not text:
+                raise ValueError(f"--set takes KEYWORD=VALUE, such as slip=0.1, not {pair!r}")
+            keyword = keyword.replace("-", "_")
+            words = _PYTHON_WORDS | ({WHOLE_MAP: None} if keyword == "view_radius" else {})
+            keywords[keyword] = _read_value(text, words)
+    refuse_unknown("keyword", keywords, (*KEYWORDS, "change_at"))
+    return keywords
+
+
+def _read_value(text: str, words: Mapping[str, Any]) -> Any:
+    """A TOML value, in which strings need no quotes and a list needs no brackets."""
+    for spelling in (text, f"[{text}]"):
+        with suppress(ValueError):
+            return _translated(parse_toml(f"value = {spelling}")["value"], words)
+    if "," in text:
+        return [_read_value(part.strip(), words) for part in text.strip("[]()").split(",")]
+    return _translated(text, words)
+
+
+def _translated(value: Any, words: Mapping[str, Any]) -> Any:
+    if isinstance(value, list):
+        return [_translated(each, words) for each in value]
+    return words.get(value, value) if isinstance(value, str) else value
