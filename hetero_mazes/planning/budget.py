@@ -1,0 +1,34 @@
+"""The planner's limit on time and memory, and its two ways of having no plan."""
+
+from dataclasses import dataclass
+
+DEFAULT_BUDGET = 500_000_000
+
+
+class Unsolvable(ValueError):
+    """No actions bring all agents to goals under the task's rules."""
+
+
+class TooLarge(ValueError):
+    """The search for an optimal plan would pass its budget."""
+
+
+@dataclass
+class Budget:
+    """One account for time and memory: an elementary check costs 1, and so does a byte."""
+
+    limit: int
+    spent: int = 0
+
+    @property
+    def left(self) -> int:
+        return self.limit - self.spent
+
+    def spend(self, amount: int) -> None:
+        """Call this before allocating, so that a refusal costs nothing."""
+        self.spent += amount
+        if self.left < 0:
+            raise TooLarge(
+                f"an exact plan needs more than the search budget of {self.limit:,}; "
+                "use fewer agents, raise budget, or take lower_bound, which works at any size"
+            )
