@@ -6,15 +6,20 @@ from hetero_mazes.envs.vector import VectorEnv, vector_env
 from hetero_mazes.formats.files import load_maze
 from hetero_mazes.formats.movingai import load_movingai
 from hetero_mazes.maze import Maze
+from hetero_mazes.planning.analysis import selfish_makespan
 from hetero_mazes.planning.distances import lower_bound, step_limit
+from hetero_mazes.planning.search import Plan, TooLarge, Unsolvable, solve
 from hetero_mazes.registry import TaskLike, get_task, register, task_names
 from hetero_mazes.task import Task
 
 __all__ = [
     "Maze",
     "MazeEnv",
+    "Plan",
     "Task",
     "TaskLike",
+    "TooLarge",
+    "Unsolvable",
     "VectorEnv",
     "env",
     "get_task",
@@ -23,6 +28,8 @@ __all__ = [
     "lower_bound",
     "parallel_env",
     "register",
+    "selfish_makespan",
+    "solve",
     "step_limit",
     "task_names",
     "vector_env",

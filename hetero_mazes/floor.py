@@ -22,7 +22,7 @@ def move_offsets(cols: int) -> Cells:
 
 
 def find_exits(walls: Bools) -> Bytes:
-    """For each cell, a mask whose bit `action` is set unless that action hits a wall or the edge."""
+    """For each cell, a mask with bit `action` set unless that action hits a wall or the edge."""
     free = (~walls).view(np.uint8)
     exits = np.full(walls.shape, 1 << STOP, np.uint8)
     exits[1:] |= free[:-1] << UP

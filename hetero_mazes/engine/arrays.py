@@ -108,14 +108,14 @@ def build_layout(task: Task) -> Layout:
     return Layout(
         exits=np.stack([find_exits(walls) for walls in floors]),
         offsets=move_offsets(task.shape[1]),
-        phases=_build_phases(task),
+        phases=build_phases(task),
         mazes=mazes,
         starts=np.stack([maze.start_cells for *_, maze in placed]),
         goals=goals,
     )
 
 
-def _build_phases(task: Task) -> Records:
+def build_phases(task: Task) -> Records:
     sizes = [len(pool) for pool in task.pools]
     phases = np.zeros(len(sizes), PHASE)
     phases["begins_at"] = (0, *task.change_at)

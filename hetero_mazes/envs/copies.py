@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Space
 from numpy.typing import NDArray
 
 from hetero_mazes import engine
+from hetero_mazes.engine.arrays import build_phases
 from hetero_mazes.engine.batch import INFO_KEYS, Infos, kernels_for, restart_all
 from hetero_mazes.envs.global_state import StateEncoder
 from hetero_mazes.envs.snapshots import Snapshot, read_snapshot, take_snapshot
@@ -106,6 +107,12 @@ class Copies:
     def max_cycles(self, steps: int) -> None:
         self._max_cycles = whole_number(steps, "max_cycles", least=1)
         self._task = self._task.replace(max_cycles=self._max_cycles)
+        self._bind()
+
+    def pin_phase(self, phase: int | None) -> None:
+        """Start every later episode in `phase`; with `None`, follow the schedule again."""
+        self._task = self._task.replace(phase=phase)
+        self._layout = self._layout._replace(phases=build_phases(self._task))
         self._bind()
 
     def observation_space(self, agent: str) -> Space[Any]:

@@ -1,0 +1,59 @@
+"""Learners for hetero-mazes, and the tools to train, compare and report them.
+
+Names are imported on first use, so that `--help` is quick and a missing extra is one clear line.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from hetero_mazes.extras import require_extra
+
+if TYPE_CHECKING:
+    from baselines.algorithm import Algorithm, Policy, Recorder, Start
+    from baselines.arena import task_of
+    from baselines.catalog import algorithm_names
+    from baselines.evaluation import evaluate, replay
+    from baselines.runs.record import Run
+    from baselines.runs.storage import load
+    from baselines.training import resume, train
+
+_HOMES = {
+    "Algorithm": "algorithm",
+    "Policy": "algorithm",
+    "Recorder": "algorithm",
+    "Run": "runs.record",
+    "Start": "algorithm",
+    "algorithm_names": "catalog",
+    "evaluate": "evaluation",
+    "load": "runs.storage",
+    "replay": "evaluation",
+    "resume": "training",
+    "task_of": "arena",
+    "train": "training",
+}
+
+__all__ = [
+    "Algorithm",
+    "Policy",
+    "Recorder",
+    "Run",
+    "Start",
+    "algorithm_names",
+    "evaluate",
+    "load",
+    "replay",
+    "resume",
+    "task_of",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'baselines' has no attribute {name!r}")
+    require_extra("baselines")
+    return getattr(importlib.import_module(f"baselines.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,98 @@
+"""What an algorithm must offer, built in or a user's own. docs/own-algorithm.md has examples.
+
+`Algorithm`, `Policy` and `Recorder` are all that training needs. Each of the other protocols is
+optional, and adds one ability.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from numpy.typing import ArrayLike, NDArray
+from pettingzoo import ParallelEnv
+
+from hetero_mazes import Task
+
+Arrays = dict[str, NDArray[Any]]
+ByAgent = Mapping[str, Any]
+
+# One entry for each finished episode, or one number for all: total_steps (the count at its end),
+# steps, success, returns (episodes, agents), and if they are known collisions, phase and maze.
+Episodes = Mapping[str, ArrayLike]
+
+
+class Policy(Protocol):
+    """Plays all agents, each from its own observation and info."""
+
+    def reset(self, env: ParallelEnv, seed: int | None) -> None:
+        """An episode has begun in `env`. As for an env, a seed of `None` keeps the stream."""
+
+    def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
+        """An action for each agent in `observations`."""
+
+
+class Recorder(Protocol):
+    """Where an algorithm reports as it trains."""
+
+    def add(self, episodes: Episodes) -> None:
+        """Record finished episodes."""
+
+    def add_step(
+        self, rewards: ArrayLike, terminated: ArrayLike, truncated: ArrayLike, info: ByAgent
+    ) -> None:
+        """Record what one step of a vector env returned, and so the episodes that it ends."""
+
+    def watch(self, policy: Policy) -> None:
+        """Name the policy being trained, so that `eval_every` can try it."""
+
+    def log(self, table: str, total_steps: int, values: Mapping[str, float]) -> None:
+        """Add a row to `run.logs[table]`. Each row of a table has the same keys."""
+
+    def checkpoint(self, total_steps: int, state: Callable[[], Arrays]) -> None:
+        """Offer a point to resume from. `state` is called only if a checkpoint is due."""
+
+    @property
+    def next_pause(self) -> tuple[int, int]:
+        """The counts of episodes and of steps at which an evaluation or a checkpoint falls due."""
+
+
+@runtime_checkable
+class Algorithm(Protocol):
+    """Its constructor's keywords are its settings; those of a dataclass are all saved."""
+
+    def train(self, env: ParallelEnv, seed: int, recorder: Recorder) -> Policy:
+        """Learn on `env`. For one of ours, `baselines.task_of(env)` gives the task to batch."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where training starts, if not from nothing. An algorithm opts in to `init=` and to resuming
+    by giving its `train` a fourth parameter, `start`. At most one field is set.
+    """
+
+    policy: Arrays | None = None  # of an earlier run; the counts begin at zero
+    checkpoint: Arrays | None = None  # what this run last gave to `Recorder.checkpoint`
+
+
+@runtime_checkable
+class AdaptsTask(Protocol):
+    def adapt(self, task: Task) -> Task:
+        """The task in the observation form that this algorithm needs, or a `ValueError`."""
+
+
+@runtime_checkable
+class SavesItself(Protocol):
+    def arrays(self) -> Arrays:
+        """All that the algorithm's `load_policy` needs to make this policy again."""
+
+
+@runtime_checkable
+class LoadsPolicy(Protocol):
+    def load_policy(self, arrays: Arrays) -> Policy:
+        """The policy whose `arrays()` these are. They come from a file, so check them."""
+
+
+@runtime_checkable
+class PlaysFast(Protocol):
+    def play(self, task: Task, episodes: int, seed: int, greedy: bool) -> Episodes:
+        """What `reset` and `act` would achieve on `task`, by a quicker way."""

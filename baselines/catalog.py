@@ -1,0 +1,81 @@
+"""Algorithms by name. A module is imported only when one of its algorithms is asked for."""
+
+import dataclasses
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from baselines.algorithm import Algorithm
+from hetero_mazes import Task
+from hetero_mazes.validation import refuse_unknown, unknown, validated
+
+BUILT_IN = {
+    "independent-q": "baselines.tabular.independent_q:IndependentQ",
+    "joint-q": "baselines.tabular.joint_q:JointQ",
+    "entropy-q": "baselines.tabular.entropy_q:EntropyQ",
+    "pmrl-om-q": "baselines.tabular.pmrl_om_q:PmrlOmQ",
+    "a3c": "baselines.deep.a3c:A3c",
+    "pmrl-om": "baselines.deep.pmrl:PmrlOm",
+    "pmrl-plus": "baselines.deep.pmrl:PmrlPlus",
+    "ippo": "baselines.deep.ppo:Ippo",
+    "mappo": "baselines.deep.ppo:Mappo",
+    "random": "baselines.reference:Random",
+    "planner": "baselines.reference:Planner",
+}
+
+AlgorithmLike = str | type | Algorithm
+
+
+def algorithm_names() -> list[str]:
+    """The built-in algorithms. `"my_package:MyAlgorithm"` works wherever one of these does."""
+    return list(BUILT_IN)
+
+
+def algorithm_class(name: str) -> type:
+    if name in BUILT_IN:
+        found: type = pkgutil.resolve_name(BUILT_IN[name])
+        return found
+    if ":" not in name:
+        raise unknown("algorithm", name, BUILT_IN)
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot import the algorithm {name!r}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, Algorithm)):
+        raise ValueError(f"{name!r} is not an algorithm: a class with a `train` method")
+    return found
+
+
+def make_algorithm(algorithm: AlgorithmLike, settings: Mapping[str, Any]) -> Algorithm:
+    """The algorithm for a name, a class or an instance, with `settings` checked and applied."""
+    made: Any = algorithm_class(algorithm) if isinstance(algorithm, str) else algorithm
+    if not isinstance(made, Algorithm):
+        raise TypeError(f"an algorithm is a name, or has a `train` method; {made!r} is neither")
+    if not isinstance(made, type):
+        if settings:
+            raise ValueError("this algorithm is already made, so give its constructor the settings")
+        return made
+    parameters = inspect.signature(made).parameters
+    if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+        for name in settings.keys() - parameters.keys():
+            if name == "change_at" or name in {field.name for field in dataclasses.fields(Task)}:
+                raise ValueError(f"{name} is a keyword of the task: hm.get_task(..., {name}=...)")
+        refuse_unknown("setting", settings, parameters)
+    return validated(made, settings)
+
+
+def name_of(algorithm: Algorithm) -> str:
+    """The name under which `algorithm_class` finds this one's class."""
+    path = f"{type(algorithm).__module__}:{type(algorithm).__qualname__}"
+    return next((name for name, target in BUILT_IN.items() if target == path), path)
+
+
+def settings_of(algorithm: Algorithm, given: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON holds them: every field of a dataclass, or else those that were `given`."""
+    if dataclasses.is_dataclass(algorithm):
+        fields = dataclasses.fields(algorithm)
+        given = {field.name: getattr(algorithm, field.name) for field in fields if field.init}
+    return dict(to_jsonable_python(dict(given), fallback=repr))

@@ -1,0 +1,76 @@
+"""Trying a trained policy, without teaching it anything."""
+
+import copy
+
+import pandas as pd
+from pettingzoo import ParallelEnv
+
+import hetero_mazes as hm
+from baselines.algorithm import Episodes, PlaysFast, Policy
+from baselines.arena import Source, adapted, require_same_spaces, resolve, task_beneath, task_of
+from baselines.playing import as_columns, play_episode
+from baselines.runs.record import Run
+from baselines.runs.tables import episode_frame
+from baselines.settings import LEARNER_STREAM, derived_seed
+from hetero_mazes.rendering.scene import Scene
+from hetero_mazes.validation import whole_number
+
+
+def evaluate(
+    run: Run, task: Source | None = None, *, episodes: int = 10, seed: int = 0, greedy: bool = True
+) -> pd.DataFrame:
+    """Play `run`'s policy on its own task or another, and return a table like `run.episodes`.
+
+    The phase is the one in which training ended, unless the task pins one.
+    """
+    count, seed = whole_number(episodes, "episodes", least=1), whole_number(seed, "seed")
+    env = _env_for(run, task)
+    return episode_frame(play(env, run.policy, count, seed, greedy), env.possible_agents)
+
+
+def replay(
+    run: Run, task: hm.TaskLike | None = None, *, seed: int = 0, views: bool | list[str] = False
+) -> list[Scene]:
+    """The first episode that `evaluate` would play, as a scene for each moment."""
+    env = _env_for(run, task)
+    if task_beneath(env) is None:
+        raise ValueError("only mazes can be drawn, and this env is not one")
+    maze_env = env.unwrapped
+    opening = copy.deepcopy(maze_env)
+    opening.reset(seed=seed)
+    scenes = [opening.scene(views)]
+    policy_seed = derived_seed(seed, LEARNER_STREAM)
+    play_episode(
+        env, run.policy, seed, policy_seed, True, lambda _: scenes.append(maze_env.scene(views))
+    )
+    return scenes
+
+
+def play(env: ParallelEnv, policy: Policy, episodes: int, seed: int, greedy: bool) -> Episodes:
+    """The env and the policy are each seeded once."""
+    if isinstance(policy, PlaysFast) and (task := task_of(env)):
+        return policy.play(task, episodes, seed, greedy)
+    seeds = [(seed, derived_seed(seed, LEARNER_STREAM)), *[(None, None)] * (episodes - 1)]
+    return as_columns(play_episode(env, policy, *pair, greedy) for pair in seeds)
+
+
+def pinned_to(env: ParallelEnv, phase: int) -> ParallelEnv:
+    """A spare env that stays in `phase`, or in the phase that its task already pins."""
+    spare = copy.deepcopy(env)
+    if (task := task_beneath(spare)) and task.phase is None:
+        spare.unwrapped.pin_phase(min(phase, len(task.changes)))
+    return spare
+
+
+def _env_for(run: Run, source: Source | None) -> ParallelEnv:
+    if source is None:
+        source = run.task or run.env
+    if source is None:
+        raise ValueError(f"this run was trained on {run.env_name}, which it does not hold; pass it")
+    env = resolve(source)
+    if isinstance(env, hm.Task):
+        env = hm.parallel_env(adapted(env, run.learner))
+    if not getattr(run.policy, "fits_any_env", False):
+        require_same_spaces(run.spaces, env)
+    # Another library's env may not survive a copy, and has no phase to pin.
+    return pinned_to(env, run.last_phase) if task_beneath(env) else env

@@ -1,0 +1,63 @@
+"""Playing episodes through PettingZoo's public calls, on any parallel env."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from baselines.algorithm import Arrays, ByAgent, Policy
+
+# What a learner may know of its info; the rest is for measurement.
+PERMITTED_INFOS = ("active", "arrived", "collided", "goal")
+
+StepResult = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
+
+
+def play_episode(
+    env: ParallelEnv,
+    policy: Policy,
+    seed: int | None,
+    policy_seed: int | None,
+    greedy: bool,
+    after_step: Callable[[StepResult], None] | None = None,
+) -> dict[str, Any]:
+    """One episode's row, without its `total_steps`."""
+    observations, infos = env.reset(seed=seed)
+    if not env.agents:
+        raise ValueError("the env has no agents after reset(), so there is no episode to play")
+    policy.reset(env, policy_seed)
+    first = infos.get(env.agents[0], {})
+    returns = dict.fromkeys(env.possible_agents, 0.0)
+    steps, collisions, timed_out = 0, 0, False
+    while env.agents:
+        seen = {agent: observations[agent] for agent in env.agents}
+        known = {agent: _permitted(infos.get(agent, {})) for agent in env.agents}
+        result = env.step(policy.act(seen, known, greedy))
+        observations, rewards, terminated, truncated, infos = result
+        steps += 1
+        for agent, reward in rewards.items():
+            returns[agent] += float(reward)
+            collisions += int(infos.get(agent, {}).get("collided", 0))
+            timed_out |= bool(truncated[agent] and not terminated[agent])
+        if after_step:
+            after_step(result)
+    return {
+        "phase": first.get("phase", 0),
+        "maze": first.get("maze", 0),
+        "steps": steps,
+        "success": not timed_out,
+        "collisions": collisions,
+        "returns": list(returns.values()),
+    }
+
+
+def _permitted(info: ByAgent) -> ByAgent:
+    return {key: info[key] for key in PERMITTED_INFOS if key in info}
+
+
+def as_columns(rows: Iterable[dict[str, Any]], steps_before: int = 0) -> Arrays:
+    """Consecutive episodes' rows as `Episodes`."""
+    rows = list(rows)
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return columns | {"total_steps": steps_before + np.cumsum(columns["steps"])}

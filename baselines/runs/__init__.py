@@ -1,0 +1,1 @@
+"""What a training run leaves behind, in memory and on disk."""

@@ -1,0 +1,98 @@
+"""Points from which an interrupted run goes on.
+
+Each checkpoint adds a file with the table rows since the last, then replaces the file with the
+learner's state, which says how many of those count. So its cost does not grow with the run.
+"""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from baselines.algorithm import Arrays
+from baselines.runs.files import group, read_arrays, under, write_arrays
+from baselines.runs.storage import CHECKPOINT, CHECKPOINT_STATE
+from baselines.runs.tables import GrowingTable
+from hetero_mazes.limits import MAX_COUNT
+
+DEFAULT_SECONDS = 30
+
+
+@dataclass
+class Checkpoint:
+    learner: Arrays
+    tally: Arrays
+    seconds: float
+    tables: dict[str, GrowingTable] = field(default_factory=dict)
+
+
+class Checkpoints:
+    """Due every so many steps; or, with `None`, by the clock; or, with 0, never."""
+
+    def __init__(self, run_folder: Path, every: int | None) -> None:
+        self.run_folder = run_folder
+        self._folder, self._every = run_folder / CHECKPOINT, every
+        self._state, self._init = self._folder / CHECKPOINT_STATE, self._folder / "init.safetensors"
+        self._parts = 0
+        self._rows_saved: dict[str, int] = {}
+        self._schedule(0)
+
+    def _schedule(self, total_steps: int) -> None:
+        every, self.last_step = self._every, total_steps
+        self.due_at_step = (total_steps // every + 1) * every if every else MAX_COUNT
+        self._due_at_time = time.monotonic() + DEFAULT_SECONDS if every is None else np.inf
+
+    def is_due(self, total_steps: int) -> bool:
+        return total_steps >= self.due_at_step or time.monotonic() >= self._due_at_time
+
+    def write(self, total_steps: int, checkpoint: Checkpoint) -> None:
+        self._folder.mkdir(exist_ok=True)
+        new_rows: Arrays = {}
+        for name, table in checkpoint.tables.items():
+            columns = table.rows_from(self._rows_saved.get(name, 0))
+            # Numbered, since the file does not keep their order.
+            new_rows |= {f"{name}/{i}/{c}": values for i, (c, values) in enumerate(columns.items())}
+            self._rows_saved[name] = table.length
+        write_arrays(self._part(self._parts), new_rows)
+        self._parts += 1
+        state = under("learner", checkpoint.learner) | under("tally", checkpoint.tally)
+        state |= {"counts": np.array([self._parts, total_steps])}
+        write_arrays(self._state, state | {"seconds": np.array([checkpoint.seconds])})
+        self._schedule(total_steps)
+
+    def read(self) -> Checkpoint | None:
+        """The last whole checkpoint. Later ones follow on from it."""
+        if not self._state.exists():
+            return None
+        state = read_arrays(self._state)
+        self._parts, total_steps = state["counts"].tolist()
+        found = Checkpoint(group("learner", state), group("tally", state), state["seconds"].item())
+        for part in range(self._parts):
+            for name, columns in _tables_in(read_arrays(self._part(part))).items():
+                if name in found.tables:
+                    found.tables[name].extend(columns)
+                else:
+                    found.tables[name] = GrowingTable(columns)
+        self._rows_saved = {name: table.length for name, table in found.tables.items()}
+        self._schedule(total_steps)
+        return found
+
+    def write_initial_policy(self, arrays: Arrays) -> None:
+        """Kept so that a run stopped before its first checkpoint can begin again."""
+        self._folder.mkdir(exist_ok=True)
+        write_arrays(self._init, arrays)
+
+    def read_initial_policy(self) -> Arrays:
+        return read_arrays(self._init)
+
+    def _part(self, number: int) -> Path:
+        return self._folder / f"rows-{number}.safetensors"
+
+
+def _tables_in(arrays: Arrays) -> dict[str, Arrays]:
+    tables: dict[str, Arrays] = {}
+    for key in sorted(arrays, key=lambda key: int(key.split("/")[1])):
+        table, _, column = key.split("/", 2)
+        tables.setdefault(table, {})[column] = arrays[key]
+    return tables

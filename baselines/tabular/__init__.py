@@ -1,0 +1,1 @@
+"""Learners that keep a table of values for each agent."""

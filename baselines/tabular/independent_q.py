@@ -1,0 +1,16 @@
+"""Independent learners: each agent's state is its own cell, and the others are part of the world."""
+
+from baselines.settings import settings
+from baselines.tabular.learner import TabularLearner
+from baselines.tabular.q_learning import QPolicy
+
+
+class IndependentPolicy(QPolicy):
+    sees_others = False
+
+
+@settings
+class IndependentQ(TabularLearner):
+    """Q-learning on the agent's own position."""
+
+    policy_class = IndependentPolicy

@@ -1,0 +1,96 @@
+"""The settings and the training schedule that all tabular methods share."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pettingzoo import ParallelEnv
+from pydantic import Field
+
+import hetero_mazes as hm
+from baselines.algorithm import Arrays, Recorder, Start
+from baselines.arena import task_of
+from baselines.runs.files import group, under
+from baselines.settings import LEARNER_STREAM, EpisodicBudget, derived_seed, settings
+from baselines.tabular.loops import CompiledLoop, Pace, PlainLoop
+from baselines.tabular.policy import TabularPolicy, read_spaces
+from hetero_mazes.validation import Fraction, Real
+
+# A batch is reported when it reaches either, which keeps progress live and memory flat.
+_EPISODES_A_BATCH, _STEPS_A_BATCH = 8192, 2**20
+
+
+@settings
+class TabularLearner(EpisodicBudget):
+    """The defaults are Arai and Xu's."""
+
+    policy_class: ClassVar[type[TabularPolicy]]
+
+    alpha: Annotated[Fraction, Field(gt=0)] = 0.3
+    """The learning rate."""
+    gamma: Fraction = 0.9
+    """The discount."""
+    epsilon: Fraction = 0.2
+    """The chance of a random action while exploring."""
+    explore_for: Fraction = 0.75
+    """The share of the budget for which agents explore; after it they are greedy."""
+    initial_q: Real = 0.1
+    """The value at which every action starts."""
+
+    def adapt(self, task: hm.Task) -> hm.Task:
+        if set(task.view_radii) != {None}:
+            raise ValueError(
+                "a tabular learner sees positions on the whole map, which is more than this "
+                "task's local views allow; set view_radius=None, or use a deep learner"
+            )
+        return task.replace(observation="positions")
+
+    def load_policy(self, arrays: Arrays) -> TabularPolicy:
+        sizes, actions = (arrays[name].astype(np.int64) for name in ("state_sizes", "num_actions"))
+        shaped = sizes.ndim == 2 and sizes.size and actions.shape == sizes.shape[:1]
+        most_actions = max(a.shape[-1] for name, a in arrays.items() if name.endswith("/values"))
+        if not (shaped and 1 <= actions.min() <= actions.max() <= most_actions):
+            raise ValueError("the saved policy is damaged: its sizes do not fit its tables")
+        policy = self.policy_class(self, sizes, actions)
+        policy.take(arrays)
+        return policy
+
+    def train(
+        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
+    ) -> TabularPolicy:
+        policy = self.policy_class(self, *read_spaces(env))
+        task = task_of(env)
+        loop = CompiledLoop(task, policy) if task else PlainLoop(env, policy)
+        loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
+        episodes = steps = 0
+        if start and start.policy:
+            policy.take(start.policy)
+        if start and (saved := start.checkpoint):
+            policy.take(group("policy", saved))
+            for name, view in loop.between_episodes().items():
+                view[...] = saved[name]
+            episodes, steps = int(saved["episodes"][0]), int(saved["total_steps"][0])
+
+        def state() -> Arrays:
+            counts = {"episodes": np.array([episodes])}
+            return under("policy", policy.arrays()) | loop.between_episodes() | counts
+
+        recorder.watch(policy)
+        budget, exploring = self.limits(), self.limits(self.explore_for)
+        while episodes < budget[0] and steps < budget[1]:
+            explores = episodes < exploring[0] and steps < exploring[1]
+            stops = [
+                exploring if explores else budget,
+                recorder.next_pause,
+                (
+                    policy.next_pause(episodes) or episodes + _EPISODES_A_BATCH,
+                    steps + _STEPS_A_BATCH,
+                ),
+            ]
+            until_episode, until_step = map(min, zip(*stops, strict=True))
+            pace = Pace(self.epsilon if explores else 0.0, learning=True)
+            played = loop.play(pace, until_episode - episodes, until_step)
+            episodes, steps = episodes + len(played["steps"]), int(played["total_steps"][-1])
+            policy.after_episodes(episodes)
+            recorder.add(played)
+            recorder.checkpoint(steps, state)
+        return policy

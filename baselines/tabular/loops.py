@@ -1,0 +1,198 @@
+"""Two ways to play a tabular team's episodes, with the same outcome for the same seeds.
+
+`CompiledLoop` fuses the learner with the engine. `PlainLoop` works on any PettingZoo env.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from pettingzoo import ParallelEnv
+
+import hetero_mazes as hm
+from baselines.algorithm import Arrays, ByAgent
+from baselines.playing import StepResult, as_columns, play_episode
+from baselines.tabular.steps import Memory, Method, compiled, steps_from_python, steps_of
+from hetero_mazes import engine
+from hetero_mazes.engine import Floats, Ints, Records, play_step, see_positions, start_episode
+from hetero_mazes.limits import MAX_COUNT
+
+if TYPE_CHECKING:
+    from baselines.tabular.policy import TabularPolicy
+
+RESULT = engine.record_type(
+    total_steps=np.int64,
+    phase=np.int64,
+    maze=np.int64,
+    steps=np.int64,
+    success=np.bool_,
+    collisions=np.int64,
+)
+COUNTS = engine.record_type(total_steps=np.int64, episodes=np.int64, is_playing=np.bool_)
+_AGENT_STEPS_A_CALL = 2**21  # Ctrl-C waits for compiled code to return
+
+
+class Pace(NamedTuple):
+    epsilon: float
+    learning: bool
+
+
+class World(NamedTuple):
+    """One copy of the maze, and the arrays that pass between it and the agents."""
+
+    layout: engine.Layout
+    rules: engine.Rules
+    optics: engine.Optics
+    state: engine.State
+    crowd: engine.Crowd
+    claims: Any
+    observations: Ints
+    actions: Ints
+
+
+@cache
+def _fused_loop(method: Method) -> Callable[..., Any]:
+    choose, learn = steps_of(method)
+    has_room = method.has_room
+
+    def play(
+        world: World,
+        memory: Memory,
+        minds: Records,
+        pace: Pace,
+        all_counts: Records,
+        results: Records,
+        returns: Floats,
+        until_step: int,
+    ) -> bool:
+        """Play until `results` is full or an episode ends at `until_step` or later, and say so.
+        It may return false at any step before that, and goes on from there when called again.
+        """
+        layout, rules, optics, state, crowd, claims, observations, actions = world
+        counts, episode, agents = all_counts[0], state.episodes[0], state.agents[0]
+        for _ in range(_AGENT_STEPS_A_CALL // len(minds)):
+            if not has_room(memory):
+                break
+            if not counts.is_playing:
+                start_episode(layout, rules, state, 0, counts.total_steps)
+                see_positions(layout, optics, state, 0, crowd, observations)
+                for i in range(len(minds)):
+                    minds[i].active = agents[i].active
+                counts.is_playing = True
+
+            choose(memory, minds, observations, actions, pace.epsilon, pace.learning)
+            play_step(layout, rules, state, 0, claims, actions)
+            see_positions(layout, optics, state, 0, crowd, observations)
+            counts.total_steps += 1
+            result = results[counts.episodes]
+            for i in range(len(minds)):
+                mind, agent = minds[i], agents[i]
+                mind.reward, mind.goal, mind.collided = agent.reward, agent.goal, agent.collided
+                mind.active, mind.terminated = agent.active, episode.terminated
+                returns[counts.episodes, i] += agent.reward
+                result.collisions += agent.collided
+            is_over = episode.terminated or episode.truncated
+            if pace.learning:
+                learn(memory, minds, observations, is_over)
+
+            if is_over:
+                maze = layout.mazes[episode.maze]
+                result.total_steps, result.steps = counts.total_steps, episode.steps
+                result.phase, result.maze = maze.phase, maze.index_in_pool
+                result.success = episode.terminated
+                counts.episodes += 1
+                counts.is_playing = False
+                if counts.episodes == len(results) or counts.total_steps >= until_step:
+                    return True
+        return False
+
+    return compiled(play, method)
+
+
+class CompiledLoop:
+    def __init__(self, task: hm.Task, policy: "TabularPolicy") -> None:
+        if policy.num_actions.tolist() != [task.num_actions] * task.num_agents:
+            raise ValueError("the policy does not fit this task: its agents or actions differ")
+        if policy.width > task.num_agents or task.observation != "positions":
+            raise ValueError("the policy does not fit this task: it sees something else")
+        self._task, self._policy = task, policy
+        layout, optics = engine.build_layout(task), engine.build_optics(task)
+        self._world = World(
+            layout=layout,
+            rules=engine.build_rules(task, hm.step_limit(task)),
+            optics=optics,
+            state=engine.build_state(layout, copies=1),
+            crowd=engine.build_crowd(optics),
+            claims=engine.build_claims(layout),
+            observations=np.zeros((task.num_agents, policy.width), np.int64),
+            actions=np.zeros(task.num_agents, np.int64),
+        )
+
+    def begin(self, env_seed: int, learner_seed: int) -> None:
+        self._world.state.episodes["stream"] = engine.new_streams(env_seed, 1)
+        self._minds = self._policy.new_minds(learner_seed)
+        self._counts = np.zeros(1, COUNTS)
+
+    def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
+        """At most `episodes`, and none after the first that ends at `until_step` or later."""
+        policy, play = self._policy, _fused_loop(self._policy.method)
+        results, returns = np.zeros(episodes, RESULT), np.zeros((episodes, policy.num_agents))
+        self._counts["episodes"] = 0
+        progress = self._counts, results, returns, until_step
+        while not play(self._world, policy.memory, self._minds, pace, *progress):
+            policy.make_room()
+        played = self._counts["episodes"][0]
+        columns = {name: results[name][:played] for name in RESULT.names or ()}
+        return columns | {"returns": returns[:played]}
+
+    def between_episodes(self) -> Arrays:
+        """Views of all that one episode hands to the next, apart from the policy."""
+        return {
+            "env_stream": self._world.state.episodes["stream"],
+            "learner_streams": self._minds["stream"],
+            "total_steps": self._counts["total_steps"],
+        }
+
+
+class PlainLoop:
+    """To `play_episode` it is a policy, which also learns after each step."""
+
+    def __init__(self, env: ParallelEnv, policy: "TabularPolicy") -> None:
+        self._env, self._policy = env, policy
+
+    def begin(self, env_seed: int, learner_seed: int) -> None:
+        self._seed: int | None = env_seed
+        self._minds = self._policy.new_minds(learner_seed)
+        self._total_steps = 0
+
+    def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
+        """One episode, which is slow enough to be worth reporting at once."""
+        self._pace = pace
+        row = play_episode(self._env, self, self._seed, None, False, self._learn)
+        self._seed, before = None, self._total_steps
+        self._total_steps += row["steps"]
+        return as_columns([row], before)
+
+    def reset(self, env: ParallelEnv, seed: int | None) -> None:
+        self._policy.reset(env, None)
+
+    def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
+        self._policy.make_room()
+        return self._policy.choose(self._minds, observations, infos, self._pace)
+
+    def _learn(self, result: StepResult) -> None:
+        observations, rewards, terminated, _, infos = result
+        for mind, agent in zip(self._minds, self._env.possible_agents, strict=True):
+            mind["reward"] = rewards.get(agent, 0.0)
+            if agent in observations:
+                info = infos.get(agent, {})
+                mind["active"], mind["terminated"] = info.get("active", True), terminated[agent]
+                mind["goal"], mind["collided"] = info.get("goal", -1), info.get("collided", False)
+        if not np.isfinite(self._minds["reward"]).all():
+            raise ValueError(f"the env paid a reward that is not a finite number: {dict(rewards)}")
+        learn, policy = steps_from_python(self._policy.method).learn, self._policy
+        learn(policy.memory, self._minds, policy.as_array(observations), not self._env.agents)
+
+    def between_episodes(self) -> Arrays:
+        raise ValueError("another library's env cannot be saved in a checkpoint")

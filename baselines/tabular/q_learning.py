@@ -1,0 +1,62 @@
+"""Watkins's Q-learning, with one table for each agent. The equations are Arai and Xu's."""
+
+from typing import NamedTuple
+
+from baselines.tabular.policy import TabularPolicy
+from baselines.tabular.steps import Method
+from baselines.tabular.table import (
+    Table,
+    best_value,
+    epsilon_greedy,
+    find_row,
+    has_room,
+    new_table,
+    visit_row,
+)
+from hetero_mazes.engine import Floats, Ints, Record, jitable
+
+
+class QMemory(NamedTuple):
+    q: Table
+    alpha: float
+    gamma: float
+
+
+@jitable
+def state_value(q: Table, agent: int, mind: Record, observation: Ints) -> float:
+    """Eq. 3."""
+    return best_value(q.values[agent, find_row(q, agent, observation)], mind)
+
+
+@jitable
+def move_towards(values: Floats, action: int, target: float, alpha: float) -> None:
+    """Eq. 2, where `target` is the reward plus the discounted value of the next state."""
+    values[action] = (1 - alpha) * values[action] + alpha * target
+
+
+@jitable
+def act(
+    memory: QMemory, agent: int, mind: Record, observation: Ints, epsilon: float, learning: bool
+) -> int:
+    mind.row = visit_row(memory.q, agent, observation, learning)
+    return epsilon_greedy(memory.q.values[agent, mind.row], mind, epsilon)
+
+
+@jitable
+def update(memory: QMemory, agent: int, mind: Record, observation: Ints, is_last: bool) -> None:
+    future = 0.0 if is_last else state_value(memory.q, agent, mind, observation)
+    target = mind.owed + memory.gamma * future
+    move_towards(memory.q.values[agent, mind.row], mind.action, target, memory.alpha)
+
+
+@jitable
+def room_for_a_step(memory: QMemory) -> bool:
+    return has_room(memory.q)
+
+
+class QPolicy(TabularPolicy):
+    method = Method("q", room_for_a_step, act, update)
+
+    def new_memory(self) -> QMemory:
+        q = new_table(self.num_agents, self.width, self.num_actions.max(), self.config.initial_q)
+        return QMemory(q, self.config.alpha, self.config.gamma)

@@ -1,0 +1,100 @@
+"""One step of all agents, for any tabular method: choosing actions, then learning from them.
+
+Both loops call `choose` and `learn`, so a method's own functions are written once.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hetero_mazes.engine import Ints, Record, Records, entry_point, jitable, record_type
+
+# What the loop knows of one agent, and tells its method.
+MIND = record_type(
+    stream=np.uint64,
+    num_actions=np.int64,
+    row=np.int64,  # the method's own note of where it last acted
+    action=np.int64,
+    owed=np.float64,  # all that it was paid since that action
+    steps=np.int64,  # actions taken in this episode
+    reward=np.float64,  # for the last step; this and the next four come from the env
+    goal=np.int64,
+    active=np.bool_,
+    collided=np.bool_,
+    terminated=np.bool_,
+    is_waiting=np.bool_,  # its last action has not been learnt from yet
+)
+
+Memory = Any  # a method's NamedTuple of tables, arrays and numbers
+
+
+@jitable
+def _nothing_to_do(memory: Memory, agent: int, mind: Record) -> None:
+    pass
+
+
+class Method(NamedTuple):
+    """A method's compiled functions. Each works on one agent's part of its memory."""
+
+    name: str
+    has_room: Callable[[Memory], bool]  # for one more step
+    act: Callable[[Memory, int, Record, Ints, float, bool], int]  # observation, epsilon, learning
+    update: Callable[[Memory, int, Record, Ints, bool], None]  # next observation, is it the last
+    end_episode: Callable[[Memory, int, Record], None] = _nothing_to_do
+
+
+class Steps(NamedTuple):
+    choose: Callable[[Memory, Records, Ints, Ints, float, bool], None]
+    learn: Callable[[Memory, Records, Ints, bool], None]
+
+
+def compiled(function: Callable[..., Any], method: Method) -> Callable[..., Any]:
+    """An entry point for one method, which may also call the files beside this folder."""
+    return entry_point(function, method.name, also=(Path(__file__).parents[1],))
+
+
+@cache
+def steps_of(method: Method) -> Steps:
+    act, update, end_episode = method.act, method.update, method.end_episode
+
+    @jitable
+    def choose(
+        memory: Memory,
+        minds: Records,
+        observations: Ints,
+        actions: Ints,
+        epsilon: float,
+        learning: bool,
+    ) -> None:
+        for agent in range(len(minds)):
+            mind = minds[agent]
+            if mind.active:
+                actions[agent] = act(memory, agent, mind, observations[agent], epsilon, learning)
+                mind.action, mind.owed, mind.is_waiting = actions[agent], 0.0, True
+                mind.steps += 1
+
+    @jitable
+    def learn(memory: Memory, minds: Records, observations: Ints, is_over: bool) -> None:
+        """An agent that can act no more may still be paid, when the others arrive. So its last
+        update waits for the episode's end. One that is only cut off by time bootstraps as usual.
+        """
+        for agent in range(len(minds)):
+            mind = minds[agent]
+            mind.owed += mind.reward
+            is_last = mind.terminated or not mind.active
+            if mind.is_waiting and (is_over or not is_last):
+                update(memory, agent, mind, observations[agent], is_last)
+                mind.is_waiting = False
+            if is_over:
+                end_episode(memory, agent, mind)
+                mind.steps = 0
+
+    return Steps(choose, learn)
+
+
+@cache
+def steps_from_python(method: Method) -> Steps:
+    return Steps(*(compiled(function, method) for function in steps_of(method)))

@@ -1,0 +1,186 @@
+"""`train` and `resume`: from an algorithm and a task to a `Run`."""
+
+import inspect
+import warnings
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from pettingzoo import ParallelEnv
+
+import hetero_mazes as hm
+from baselines.algorithm import Algorithm, Arrays, Start
+from baselines.arena import (
+    Source,
+    adapted,
+    describe_spaces,
+    require_same_spaces,
+    resolve,
+    task_beneath,
+)
+from baselines.catalog import AlgorithmLike, make_algorithm, name_of, settings_of
+from baselines.monitors import Monitor, TensorBoard, progress_bar
+from baselines.recording import RunRecorder
+from baselines.runs import storage
+from baselines.runs.checkpoints import Checkpoint, Checkpoints
+from baselines.runs.record import Run
+from hetero_mazes.validation import whole_number
+
+
+def train(
+    algorithm: AlgorithmLike,
+    task: Source = "Yield-v0",
+    *,
+    seed: int = 0,
+    out: storage.Folder | None = None,
+    init: Run | storage.Folder | None = None,
+    label: str = "",
+    eval_every: int | None = None,
+    eval_all_phases: bool = False,
+    checkpoint_every: int | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Run:
+    """Train `algorithm` with `settings` on a task or on any PettingZoo `ParallelEnv`.
+
+    `out` is a folder to save to, and `init` an earlier run whose policy to go on from.
+    `eval_every=n` plays a greedy episode after every n-th, in the present phase or in all.
+    With `out`, a checkpoint is written every `checkpoint_every` steps (0: never), or by default
+    every half minute.
+    """
+    run, env = plan_run(
+        algorithm,
+        task,
+        settings,
+        seed=seed,
+        label=label,
+        eval_every=eval_every,
+        eval_all_phases=eval_all_phases,
+        checkpoint_every=checkpoint_every,
+    )
+    if checkpoint_every and out is None:
+        raise ValueError("checkpoint_every needs a folder to write to; give out= too")
+    initial_policy = None if init is None else _policy_to_start_from(init, run, env)
+    run.options["has_init"] = init is not None
+    if out is None:
+        return _carry_out(run, env, None, Start(policy=initial_policy), progress)
+
+    folder = Path(out)
+    with storage.claiming(run, folder):
+        checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
+        if initial_policy is not None:
+            checkpoints.write_initial_policy(initial_policy)
+        return _carry_out(run, env, checkpoints, Start(policy=initial_policy), progress)
+
+
+def resume(folder: storage.Folder, *, progress: bool = False) -> Run:
+    """Finish the run in `folder` from its last checkpoint. A finished one is only loaded."""
+    header = storage.read_header(folder)
+    if header.finished:
+        return storage.load(folder)
+    run = header.to_run()
+    if run.task is None:
+        raise ValueError(f"this run was on {run.env_name}, which is not saved; train it again")
+    env = hm.parallel_env(adapted(run.task, run.learner))
+    checkpoints = Checkpoints(Path(folder), run.options["checkpoint_every"])
+    if resumed := checkpoints.read():
+        return _carry_out(
+            run, env, checkpoints, Start(checkpoint=resumed.learner), progress, resumed
+        )
+    policy = checkpoints.read_initial_policy() if run.options["has_init"] else None
+    return _carry_out(run, env, checkpoints, Start(policy=policy), progress)
+
+
+def plan_run(
+    algorithm: AlgorithmLike,
+    task: Source,
+    settings: dict[str, Any],
+    *,
+    seed: int = 0,
+    label: str = "",
+    eval_every: int | None = None,
+    eval_all_phases: bool = False,
+    checkpoint_every: int | None = None,
+) -> tuple[Run, ParallelEnv]:
+    """Check `train`'s arguments, and give the run as it is before training, with its env."""
+    learner, source = make_algorithm(algorithm, settings), resolve(task)
+    ours = source if isinstance(source, hm.Task) else None
+    env = hm.parallel_env(adapted(ours, learner)) if ours else source
+    if eval_every is not None:
+        eval_every = whole_number(eval_every, "eval_every", least=1)
+    elif eval_all_phases:
+        raise ValueError("eval_all_phases needs eval_every, to say how often")
+    if checkpoint_every is not None:
+        checkpoint_every = whole_number(checkpoint_every, "checkpoint_every")
+    if not (ours and _takes_start(learner)):
+        if checkpoint_every:
+            raise ValueError("checkpoints need a bare task, and an algorithm that takes `start`")
+        checkpoint_every = 0
+    run = Run(
+        algorithm=name_of(learner),
+        label=str(label),
+        settings=settings_of(learner, settings),
+        seed=whole_number(seed, "seed"),
+        task=ours,
+        env=None if ours else env,
+        env_name=ours.name if ours else str(env),
+        spaces=describe_spaces(env),
+        options={
+            "eval_every": eval_every,
+            "eval_all_phases": bool(eval_all_phases),
+            "checkpoint_every": checkpoint_every,
+        },
+    )
+    run.learner = learner
+    return run, env
+
+
+def _takes_start(learner: Algorithm) -> bool:
+    return "start" in inspect.signature(learner.train).parameters
+
+
+def _policy_to_start_from(init: Run | storage.Folder, run: Run, env: ParallelEnv) -> Arrays:
+    earlier = init if isinstance(init, Run) else storage.load(init)
+    if earlier.algorithm != run.algorithm:
+        raise ValueError(f"init is a run of {earlier.algorithm}, so {run.algorithm} cannot go on")
+    if earlier.policy_arrays is None or not _takes_start(run.learner):
+        raise ValueError(f"for init=, {run.algorithm} must save its policy and take `start`")
+    require_same_spaces(earlier.spaces, env)
+    return {name: values.copy() for name, values in earlier.policy_arrays.items()}
+
+
+def _carry_out(
+    run: Run,
+    env: ParallelEnv,
+    checkpoints: Checkpoints | None,
+    start: Start,
+    progress: bool,
+    resumed: Checkpoint | None = None,
+) -> Run:
+    learner: Any = run.learner
+    with ExitStack() as stack:
+        monitors: list[Monitor] = []
+        if progress:
+            title = f"{run.algorithm} on {run.env_name}"
+            monitors.append(stack.enter_context(progress_bar(title, learner)))
+        if checkpoints and getattr(learner, "logs_to_tensorboard", False):
+            board = TensorBoard(checkpoints.run_folder / storage.TENSORBOARD, checkpoints.last_step)
+            monitors.append(stack.enter_context(closing(board)))
+        recorder = RunRecorder(run, env, checkpoints, resumed, monitors)
+        policy = learner.train(env, run.seed, recorder, *([start] * _takes_start(learner)))
+    recorder.finish()
+    run.keep(learner, policy)
+    if checkpoints:
+        storage.complete(run, checkpoints.run_folder)
+    _warn_of_missed_change(run, task_beneath(env))
+    return run
+
+
+def _warn_of_missed_change(run: Run, task: hm.Task | None) -> None:
+    if task and task.phase is None and run.last_phase < len(task.changes):
+        steps = run.episodes["total_steps"].to_numpy().max(initial=0)
+        warnings.warn(
+            f"the run ended after {steps:,} steps, before the change at step "
+            f"{task.change_at[run.last_phase]:,}; train longer, or set the task's change_at",
+            stacklevel=4,
+        )
