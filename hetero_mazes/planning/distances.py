@@ -39,10 +39,15 @@ def maze_to_plan(task: Task) -> Maze:
     return pool[0]
 
 
-def distances_to(maze: Maze, targets: Cells) -> Cells:
-    """For each cell number, the steps to the nearest of `targets`, or `UNREACHABLE`."""
+def distances_to(maze: Maze, targets: Cells, dead_ends: Cells | None = None) -> Cells:
+    """For each cell number, the steps to the nearest of `targets`, or `UNREACHABLE`.
+
+    A route may start on one of `dead_ends`, but not pass through it.
+    """
     distances = np.full(maze.walls.size, UNREACHABLE, np.int32)
     exits, offsets = find_exits(maze.walls), move_offsets(maze.shape[1])
+    if dead_ends is not None:
+        exits[dead_ends] = 0
     _spread(exits, offsets, np.array(targets, np.int32), distances, np.empty_like(distances))
     return distances
 

@@ -26,6 +26,7 @@ from hetero_mazes.engine import (
 )
 from hetero_mazes.planning.bounds import Bounds, bounds_for_agents, cost_of_pairs, with_pairs
 from hetero_mazes.planning.budget import DEFAULT_BUDGET, Budget, TooLarge, Unsolvable
+from hetero_mazes.planning.captures import Captures, build_captures
 from hetero_mazes.planning.distances import maze_to_plan
 from hetero_mazes.planning.matching import Matching, build_matching
 from hetero_mazes.planning.options import MOST_OPTIONS, OPTION, WALKER
@@ -93,7 +94,8 @@ def solve(task: TaskLike = DEFAULT_TASK, *, budget: int = DEFAULT_BUDGET, **keyw
 def _search(task: Task, bounds: Bounds, budget: Budget) -> Plan:
     layout, rules, count = build_layout(task), build_rules(task), task.num_agents
     state, tree = build_state(layout, 1), build_tree(_FIRST_CAPACITY, count, budget)
-    fixed = layout, rules, state, bounds, build_matching(count, layout.goals.shape[1])
+    captures = build_captures(task, task.mazes[0], budget)
+    fixed = layout, rules, state, bounds, captures, build_matching(count, layout.goals.shape[1])
     scratch = (
         build_claims(layout),
         np.zeros(count, np.int64),
@@ -121,8 +123,9 @@ def _search(task: Task, bounds: Bounds, budget: Budget) -> Plan:
 def _advance(parts: Any, scratch: Any, progresses: Records) -> int:
     """Search on, until there is an answer, the tree is full or it is time to pause."""
     layout, rules, state = Layout(*parts[0]), Rules(*parts[1]), State(*parts[2])
-    tree, progress = Tree(*parts[5]), progresses[0]
-    search = Search(layout, rules, state, Bounds(*parts[3]), Matching(*parts[4]), tree, *scratch)
+    bounds, captures, matching = Bounds(*parts[3]), Captures(*parts[4]), Matching(*parts[5])
+    tree, progress = Tree(*parts[6]), progresses[0]
+    search = Search(layout, rules, state, bounds, captures, matching, tree, *scratch)
     if progress.count == 0:
         plant_root(search, progress)
 

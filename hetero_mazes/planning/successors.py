@@ -27,6 +27,7 @@ from hetero_mazes.engine.goals import settle
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.floor import STOP
 from hetero_mazes.planning.bounds import Bounds, clash, steps_for_pair
+from hetero_mazes.planning.captures import Captures, can_capture_goals
 from hetero_mazes.planning.distances import UNREACHABLE
 from hetero_mazes.planning.matching import Matching, can_deal_goals
 from hetero_mazes.planning.options import line_up, list_options
@@ -54,6 +55,7 @@ class Search(NamedTuple):
     rules: Rules
     state: State
     bounds: Bounds
+    captures: Captures
     matching: Matching
     tree: Tree
     claims: Claims
@@ -91,8 +93,10 @@ def next_successor(search: Search, progress: Record) -> int:
 
         option = search.options[turn, places[turn].option]
         walker.cell, search.actions[walker.agent] = option.cell, option.action
-        needed = steps_needed(search, turn, left, node.steps + left + 2 < node.wakes_at)
-        progress.work += 2 + turn + shared * _COST_OF_DEALING * len(walkers)
+        needed = steps_needed(search, turn, left)
+        progress.work += 2 + turn
+        if shared and needed <= left:
+            needed = steps_to_share_goals(search, progress, turn, left)
         if needed > left:
             node.wakes_at = min(node.wakes_at, node.steps + 1 + needed)
             places[turn].option += 1
@@ -127,7 +131,7 @@ def prepare(search: Search, places: Records, left: int) -> None:
 
 
 @jitable
-def steps_needed(search: Search, turn: int, left: int, rule_out_never: bool) -> int:
+def steps_needed(search: Search, turn: int, left: int) -> int:
     """A lower bound on the steps after this one, now that walker `turn` has chosen too.
 
     It stops at the first reason to exceed `left`, and notes which earlier walker gave it.
@@ -148,18 +152,25 @@ def steps_needed(search: Search, turn: int, left: int, rule_out_never: bool) -> 
         if needed > left:
             walker.blames = max(walker.blames, earlier)
             return needed
-    if not shared:
-        return needed
-
-    steps, roam = left, search.rules.on_goal == ROAM
-    while not can_deal_goals(bounds, search.matching, walkers, turn + 1, steps, roam):
-        walker.blames = turn - 1
-        if steps != left:
-            return NEVER
-        steps, needed = NEVER - 2, left + 1
-        if not rule_out_never:
-            break
     return needed
+
+
+@jitable
+def steps_to_share_goals(search: Search, progress: Record, turn: int, left: int) -> int:
+    """`left` if everyone can have a goal by then, or else `left + 1` or `NEVER`."""
+    walkers, moved, roam = search.walkers, turn + 1, search.rules.on_goal == ROAM
+    due_next_round = search.tree.nodes[progress.node].wakes_at == progress.makespan + 1
+    for steps in (left, NEVER - 2):
+        progress.work += _COST_OF_DEALING * len(walkers)
+        dealt = can_deal_goals(search.bounds, search.matching, walkers, moved, steps, roam)
+        if dealt and steps == left:
+            tested = len(search.captures.legs) > 0
+            if not tested or can_capture_goals(search.captures, walkers, moved, left, progress):
+                return left
+        walkers[turn].blames = turn - 1
+        if dealt or due_next_round:
+            return left + 1
+    return NEVER
 
 
 @jitable
