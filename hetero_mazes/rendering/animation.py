@@ -41,7 +41,7 @@ def save_gif(
     A long episode is thinned evenly to at most 200 frames, and keeps its first and last.
     """
     kept = _thinned(scenes, cell_size)
-    size = lay_out(kept[0], cell_size, "").size
+    size = lay_out(kept[0], cell_size).size
     first, *rest = _indexed(size, list(_changes(kept, cell_size, size)))
     gif = BytesIO()  # so that a failure leaves an existing file whole
     durations = [FRAME_MILLISECONDS] * len(rest) + [LAST_FRAME_MILLISECONDS]
@@ -62,7 +62,7 @@ def _thinned(scenes: Iterable[Scene], cell_size: int | None) -> list[Scene]:
         if not isinstance(scene, Scene):
             raise TypeError(f"a GIF is made of env.scene() results, not {type(scene).__name__}")
         if number == 0:
-            width, height = lay_out(scene, cell_size, "").size
+            width, height = lay_out(scene, cell_size).size
             most = max(2, min(most, MOST_PIXELS // (width * height)))
         if number % stride == 0:
             kept.append(scene)

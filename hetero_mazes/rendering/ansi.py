@@ -10,13 +10,16 @@ from rich.style import Style
 from hetero_mazes.rendering.boards import (
     ROAD_AND_WALL,
     STRANGER,
+    WIDEST_STEP,
     Board,
     Kind,
     Mark,
     key_entries,
+    maze_heading,
     shown_viewers,
     true_board,
     view_board,
+    view_heading,
 )
 from hetero_mazes.rendering.palette import NEUTRAL, WALL, agent_letter, ink_on
 from hetero_mazes.rendering.scene import Scene
@@ -26,24 +29,22 @@ STYLES = {"#": f"{NEUTRAL} on {WALL}", "%": NEUTRAL}
 KEY_SYMBOLS = {STRANGER: "@ ", ROAD_AND_WALL: "% "}
 RESET = "\x1b[0m"
 GAP = "   "
-HEADING_WIDTH = len("step 000,000")
 MOST_VIEW_BLOCKS = 2**22
 
 Panel = tuple[int, list[str]]  # a width, and lines that fill it
 
 
-def draw_ansi(scene: Scene, colour: bool = True, width: int = 120) -> str:
+def draw_ansi(scene: Scene, colour: bool = True, width: int = 120, title: str = "") -> str:
     """The scene as lines of text. Views that would pass `width` columns wrap to a new row."""
     cell_width = len(agent_letter(scene.maze.num_agents - 1)) + 1
     viewers = shown_viewers(scene, MOST_VIEW_BLOCKS)
-    maze = true_board(scene)
-    heading = [maze.title, maze.caption] if viewers else [maze.caption.capitalize()]
-    panels = [_panel(heading, maze, 1, cell_width, colour)]
+    heading = maze_heading(scene, title)
+    panels = [_panel(heading, true_board(scene), 1, cell_width, colour)]
     for agent in viewers:
         board = view_board(scene, agent)
         fitting = 2 * max(scene.maze.shape) // max(board.terrain.shape)
         zoom = min(board.block_size, max(2, fitting))  # four cells have room for all its marks
-        panels.append(_panel([board.title, board.caption], board, zoom, cell_width, colour))
+        panels.append(_panel(view_heading(scene, agent), board, zoom, cell_width, colour))
     key = GAP.join(KEY_SYMBOLS.get(text, "") + text for text in key_entries(scene, viewers))
     return "\n\n".join([*map(_side_by_side, _wrapped(panels, width)), *filter(None, [key])])
 
@@ -60,7 +61,7 @@ def _panel(heading: list[str], board: Board, zoom: int, cell_width: int, colour:
             down, across = ((zoom - 1) // 2 + step for step in divmod(number, 2))
             symbols[row * zoom + down][col * zoom + across] = _symbol(group)
 
-    width = max(characters.shape[1], HEADING_WIDTH, *map(len, heading))
+    width = max(characters.shape[1], len(WIDEST_STEP), *map(len, heading))
     lines = [text.ljust(width) for text in heading]
     for terrain, in_row in zip(characters, symbols, strict=True):
         lines.append(_line(terrain.tobytes().decode().ljust(width), in_row, cell_width, colour))

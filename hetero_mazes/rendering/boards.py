@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from hetero_mazes.engine.optics import GOAL, OTHER, SELF
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.rendering.palette import NEUTRAL, agent_colour, agent_letter
-from hetero_mazes.rendering.scene import Scene, View
+from hetero_mazes.rendering.scene import Scene
 
 OPEN, SOLID, MIXED = range(3)  # a block is road, wall, or both at once
 MOST_VIEWS = 64
+WIDEST_STEP = "step 000,000"  # room is kept for this, so that frames keep their size
 STRANGER, ROAD_AND_WALL = "another agent", "road and wall in one block"
 
 
@@ -33,8 +34,6 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Board:
-    title: str
-    caption: str
     terrain: NDArray[np.uint8]  # OPEN, SOLID or MIXED, a block to an entry
     marks: dict[Cell, list[Mark]]  # by block; a goal comes before the agents
     block_size: int = 1
@@ -56,7 +55,7 @@ def true_board(scene: Scene) -> Board:
     for here in marks.values():
         if len(here) > 2:
             _leave_out_the_vanished(here)
-    return Board("True maze", f"step {scene.steps:,}", maze.walls.view(np.uint8), dict(marks))
+    return Board(maze.walls.view(np.uint8), dict(marks))
 
 
 def _own_goal(agent: int) -> Mark:
@@ -84,17 +83,21 @@ def view_board(scene: Scene, agent: int) -> Board:
             marks[row, col].append(mark)
             if view.block_size > 1 and wall[row, col]:
                 terrain[row, col] = MIXED  # the mark hides the road that it stands on
-    return Board(view_title(agent), view_caption(view), terrain, dict(marks), view.block_size)
+    return Board(terrain, dict(marks), view.block_size)
 
 
-def view_title(agent: int) -> str:
-    return f"What {agent_letter(agent)} sees"
+def maze_heading(scene: Scene, title: str) -> list[str]:
+    """A title, and beside views a caption too. A `title` of the caller's replaces the step."""
+    if scene.views:
+        return ["True maze", title or f"step {scene.steps:,}"]
+    return [title or f"step {scene.steps:,}"]
 
 
-def view_caption(view: View) -> str:
-    size = view.block_size
+def view_heading(scene: Scene, agent: int) -> list[str]:
+    size, radius = scene.views[agent].block_size, scene.views[agent].radius
     grain = "every cell" if size == 1 else f"{size}x{size} blocks"
-    return grain if view.radius is None else f"{grain}, radius {view.radius}"
+    reach = "" if radius is None else f", radius {radius}"
+    return [f"What {agent_letter(agent)} sees", grain + reach]
 
 
 def shown_viewers(scene: Scene, most_blocks: int) -> list[int]:

@@ -1,5 +1,7 @@
 """A scene as a picture: the true maze, with the agents' own views beside it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -10,10 +12,12 @@ from hetero_mazes.rendering.boards import (
     Board,
     Kind,
     Mark,
+    maze_heading,
     true_board,
     view_board,
+    view_heading,
 )
-from hetero_mazes.rendering.layout import Layout, Slot, lay_out
+from hetero_mazes.rendering.layout import Layout, Slot, lay_out, refuse_oversized
 from hetero_mazes.rendering.lettering import write
 from hetero_mazes.rendering.palette import FAINT_INK, INK, PAPER, WALL, agent_colour
 from hetero_mazes.rendering.scene import Scene
@@ -34,36 +38,41 @@ def draw_image(scene: Scene, cell_size: int | None = None, title: str = "") -> I
         for agent in layout.views:
             _outline_window(canvas, layout, scene, agent)
     _draw_marks(canvas, layout, layout.maze, maze)
-    if title or scene.views:
-        _draw_heading(canvas, layout, layout.maze, title or maze.title, maze.caption)
-    else:
-        write(canvas, layout.maze[:2], maze.caption.capitalize(), layout.font_size, INK)
+    _draw_heading(canvas, layout, layout.maze, maze_heading(scene, title))
 
     for agent, slot in layout.views.items():
         board = view_board(scene, agent)
         _draw_terrain(canvas, layout, slot, board)
         _draw_marks(canvas, layout, slot, board)
-        _draw_heading(canvas, layout, slot, board.title, board.caption)
+        _draw_heading(canvas, layout, slot, view_heading(scene, agent))
     _draw_key(canvas, layout)
     return canvas
 
 
-def _draw_heading(
-    canvas: Image.Image, layout: Layout, slot: Slot, title: str, caption: str
-) -> None:
+def stacked(images: Iterable[Image.Image]) -> Image.Image:
+    """The images, one under another."""
+    placed, width, height = [], 0, 0
+    for image in images:
+        placed.append((image, (0, height)))
+        width, height = max(width, image.width), height + image.height
+        refuse_oversized(width, height)
+    canvas = Image.new("RGB", (width, height), PAPER)
+    for image, corner in placed:
+        canvas.paste(image, corner)
+    return canvas
+
+
+def _draw_heading(canvas: Image.Image, layout: Layout, slot: Slot, lines: list[str]) -> None:
     size = layout.font_size
-    write(canvas, (slot.left, slot.top), title, size, INK)
-    below = slot.left, slot.top + size * 4 // 3
-    write(canvas, below, caption, round(size * CAPTION_SCALE), FAINT_INK)
+    write(canvas, (slot.left, slot.top), lines[0], size, INK)
+    for caption in lines[1:]:
+        below = slot.left, slot.top + size * 4 // 3
+        write(canvas, below, caption, round(size * CAPTION_SCALE), FAINT_INK)
 
 
 def _draw_terrain(canvas: Image.Image, layout: Layout, slot: Slot, board: Board) -> None:
-    terrain = terrain_image(board.terrain, slot.block, _stripe(layout))
+    terrain = terrain_image(board.terrain, slot.block, layout.font_size * 2 // 3)
     _paste_framed(canvas, terrain, slot.left, slot.top + layout.heading, layout.font_size // 9)
-
-
-def _stripe(layout: Layout) -> int:
-    return layout.font_size * 2 // 3
 
 
 def _paste_framed(canvas: Image.Image, image: Image.Image, left: int, top: int, line: int) -> None:
@@ -92,8 +101,9 @@ def _outline_window(canvas: Image.Image, layout: Layout, scene: Scene, agent: in
         last = first + (2 * view.radius + 1) * view.block_size
         edges.append((start + max(first, 0) * cell, start + min(last, count) * cell - 1))
     (top, bottom), (left, right) = edges
-    width = max(2, cell // 16)
-    ImageDraw.Draw(canvas).rectangle((left, top, right, bottom), None, agent_colour(agent), width)
+    line, draw = max(2, layout.font_size // 6), ImageDraw.Draw(canvas)
+    draw.rectangle((left - 2, top - 2, right + 2, bottom + 2), None, PAPER, line + 2)  # off walls
+    draw.rectangle((left - 1, top - 1, right + 1, bottom + 1), None, agent_colour(agent), line)
 
 
 def _draw_key(canvas: Image.Image, layout: Layout) -> None:

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from hetero_mazes.rendering.cache import cached_images
 
 LINE_HEIGHT = 1.3  # in font sizes
+ZOOM = 3  # drawn small, letters snap to whole pixels and their spacing is uneven
 
 
 @lru_cache(maxsize=64)
@@ -19,13 +20,12 @@ def font(size: int) -> ImageFont.FreeTypeFont:
 @cached_images(2**21)
 def text_mask(text: str, size: int) -> Image.Image:
     """One line of text, as a mask through which to paste its colour."""
-    mask = Image.new("L", (ceil(font(size).getlength(text)) + 1, ceil(size * LINE_HEIGHT)))
-    ImageDraw.Draw(mask).text((0, size), text, 255, font(size), anchor="ls")
-    return mask
+    face = font(size * ZOOM)
+    mask = Image.new("L", (ceil(face.getlength(text)) + 1, ceil(size * LINE_HEIGHT) * ZOOM))
+    ImageDraw.Draw(mask).text((0, size * ZOOM), text, 255, face, anchor="ls")
+    return mask.reduce(ZOOM)
 
 
-def write(canvas: Image.Image, at: tuple[int, int], text: str, size: int, colour: str) -> int:
-    """Write `text` with its top left corner `at`, and give its width."""
-    mask = text_mask(text, size)
-    canvas.paste(colour, at, mask)
-    return mask.width
+def write(canvas: Image.Image, at: tuple[int, int], text: str, size: int, colour: str) -> None:
+    """Write `text` with its top left corner `at`."""
+    canvas.paste(colour, at, text_mask(text, size))

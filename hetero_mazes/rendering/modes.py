@@ -29,8 +29,8 @@ def render(scene: Scene, render_mode: str | None) -> str | NDArray[np.uint8] | N
     return None
 
 
-def print_scene(scene: Scene) -> None:
+def print_scene(scene: Scene, title: str = "") -> None:
     """Print the scene to fit the terminal, in colour only if it takes colour."""
     console = Console()
     colour = console.color_system is not None and not console.no_color
-    print(draw_ansi(scene, colour, console.width), end="\n\n", flush=True)
+    print(draw_ansi(scene, colour, console.width, title), end="\n\n", flush=True)

@@ -48,5 +48,14 @@ def mixed(colour: str, other: str, share_of_other: float) -> str:
 
 def ink_on(colour: str) -> str:
     """White or near-black, whichever reads better on `colour`."""
+    return INK if _is_light(colour) else PAPER
+
+
+def on_paper(colour: str) -> str:
+    """`colour`, dark enough for a letter on a pale ground."""
+    return mixed(colour, INK, 0.45 if _is_light(colour) else 0.2)
+
+
+def _is_light(colour: str) -> bool:
     red, green, blue = red_green_blue(colour)
-    return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 150 else PAPER
+    return 0.299 * red + 0.587 * green + 0.114 * blue > 150

@@ -7,10 +7,10 @@ from PIL import Image, ImageDraw
 from hetero_mazes.rendering.boards import Kind, Mark
 from hetero_mazes.rendering.cache import cached_images
 from hetero_mazes.rendering.lettering import font
-from hetero_mazes.rendering.palette import COLLISION, INK, NEUTRAL, PAPER, ink_on, mixed
+from hetero_mazes.rendering.palette import COLLISION, NEUTRAL, PAPER, ink_on, mixed, on_paper
 
-SMALLEST_MARK = 7  # pixels: on a large map, marks outgrow their cells and stay visible
-SMALLEST_FONT = 6.5
+SMALLEST_MARK = 10  # pixels: on a large map, marks outgrow their cells and stay visible
+SMALLEST_FONT = 6
 FONT_SIZES = (0.0, 0.5, 0.39, 0.29)  # as a share of the mark, by the length of its label
 
 # The centres and the size of marks that share a square, in units of its side.
@@ -63,7 +63,7 @@ class _Pen:
 
     def __init__(self, side: int, starred: bool) -> None:
         self._side, self._starred = side, starred
-        self._zoom = 4 if side <= 128 else 2
+        self._zoom = 4 if side <= 256 else 2
         self._scale = side * self._zoom
         self._image = Image.new("RGBA", (self._scale, self._scale))
         self._draw = ImageDraw.Draw(self._image)
@@ -85,7 +85,7 @@ class _Pen:
         if self._starred:
             lower = centre[0], centre[1] + 0.02 * size
             self._star(lower, 5, 0.27 * size, 0.115 * size, mark.colour)
-        self._label(mark.label, centre, size, mixed(mark.colour, INK, 0.25))
+        self._label(mark.label, centre, size, on_paper(mark.colour))
 
     def agent(self, mark: Mark, centre: Point, size: float) -> None:
         if mark.kind is Kind.VANISHED:
@@ -93,7 +93,7 @@ class _Pen:
             self._draw.ellipse(box, PAPER)
             for angle in range(0, 360, 36):
                 self._draw.arc(box, angle, angle + 21, mark.colour, width)
-            self._label(mark.label, centre, size, mark.colour)
+            self._label(mark.label, centre, size, on_paper(mark.colour))
             return
         if mark.kind is Kind.COLLIDED:
             self._star(centre, 12, 0.52 * size, 0.38 * size, COLLISION)

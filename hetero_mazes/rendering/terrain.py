@@ -34,8 +34,9 @@ def _tiles(side: int, stripe: int) -> NDArray[np.uint8]:
         cover = np.clip(0.5 + period / 6 - from_stripe, 0, 1)[..., None]
         tiles[MIXED] = floor + (hatch - floor) * cover
         line = line_width(side)
-        for code, colour in ((OPEN, GRID), (MIXED, HATCH)):
-            tiles[code, :line] = tiles[code, :, :line] = red_green_blue(colour)
+        tiles[OPEN, :line] = tiles[OPEN, :, :line] = red_green_blue(GRID)
+        for edge in (slice(line), slice(-line, None)):
+            tiles[MIXED, edge] = tiles[MIXED, :, edge] = hatch
     return tiles
 
 
