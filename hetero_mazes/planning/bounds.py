@@ -13,7 +13,7 @@ from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Ints
 from hetero_mazes.floor import STOP, Bytes, Cells, find_exits, move_offsets
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.budget import Budget
+from hetero_mazes.planning.budget import COST_OF_A_BYTE, COST_OF_FLOODING, Budget
 from hetero_mazes.planning.distances import UNREACHABLE, distances_to
 from hetero_mazes.task import Task
 
@@ -33,7 +33,9 @@ class Bounds(NamedTuple):
 
 def bounds_for_agents(task: Task, maze: Maze, budget: Budget) -> Bounds:
     count, size = maze.num_agents, maze.walls.size
-    budget.spend(count * size * (16 + count if maze.shared_goals else 8))
+    budget.spend(
+        count * size * (16 * COST_OF_A_BYTE + count if maze.shared_goals else COST_OF_FLOODING)
+    )
     steps = np.full((count, size), UNREACHABLE, np.int32)
     goals = np.full((count * maze.shared_goals, size), NO_GOAL, np.int32)
     if maze.shared_goals:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-DEFAULT_BUDGET = 500_000_000
+DEFAULT_BUDGET = 1_000_000_000
+COST_OF_A_BYTE = 2
+COST_OF_FLOODING = 10  # a cell, with the bytes that keep its distance
 
 
 class Unsolvable(ValueError):
@@ -15,7 +17,7 @@ class TooLarge(ValueError):
 
 @dataclass
 class Budget:
-    """One account for time and memory: an elementary check costs 1, and so does a byte."""
+    """One account for time and memory: an elementary check costs 1, and a byte 2."""
 
     limit: int
     spent: int = 0

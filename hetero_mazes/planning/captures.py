@@ -14,7 +14,7 @@ from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import Ints, Record, Records, record_type
 from hetero_mazes.floor import Cells
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.budget import Budget
+from hetero_mazes.planning.budget import COST_OF_FLOODING, Budget
 from hetero_mazes.planning.distances import UNREACHABLE, distances_to
 from hetero_mazes.task import Task
 
@@ -37,7 +37,7 @@ def build_captures(task: Task, maze: Maze, budget: Budget) -> Captures:
     few = len(goals) <= _MOST_GOALS and perm(len(goals), agents) <= _MOST_ASSIGNMENTS
     if not (maze.shared_goals and becomes_road and few):
         agents, goals = 0, goals[:0]
-    budget.spend(8 * len(goals) * maze.walls.size)
+    budget.spend(COST_OF_FLOODING * len(goals) * maze.walls.size)
     legs = np.empty((len(goals), maze.walls.size), np.int32)
     for goal in range(len(goals)):
         legs[goal] = distances_to(maze, goals[[goal]], dead_ends=np.delete(goals, goal))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetero_mazes.compiling import jitable
-from hetero_mazes.engine.arrays import NO_GOAL, NOBODY, Records
+from hetero_mazes.engine.arrays import NO_GOAL, NOBODY, Ints, Records
 from hetero_mazes.floor import Cells
 from hetero_mazes.planning.bounds import Bounds
 
@@ -17,16 +17,20 @@ HELD_FOR_GOOD = -2
 
 
 class Matching(NamedTuple):
-    """Scratch, which a test leaves clean but for `goal`."""
+    """Scratch, which a test leaves clean but for `goal` and `work`."""
 
     goal: Cells  # (agents,): what each was dealt
     holder: Cells  # (goals,)
     wanted_by: Cells  # (goals,): the agent from which the present path came to it
     queue: Cells  # (agents,)
+    work: Ints  # (1,): the checks that the last test made
 
 
 def build_matching(agents: int, goals: int) -> Matching:
-    return Matching(*(np.full(size, NOBODY, np.int32) for size in (agents, goals, goals, agents)))
+    goal, holder, wanted_by, queue = (
+        np.full(size, NOBODY, np.int32) for size in (agents, goals, goals, agents)
+    )
+    return Matching(goal, holder, wanted_by, queue, np.zeros(1, np.int64))
 
 
 @jitable
@@ -43,7 +47,7 @@ def can_deal_goals(
         nearest = bounds.goals[0, cell]
         if not roam and bounds.steps[0, cell] == 0 and matching.holder[nearest] == NOBODY:
             matching.goal[i], matching.holder[nearest] = nearest, HELD_FOR_GOOD
-    possible = True
+    possible, matching.work[0] = True, 3 * len(walkers)
     for i in range(len(walkers)):
         if possible and matching.goal[i] == NO_GOAL:
             possible = deal_one_more(bounds, matching, walkers, moved, steps, i)
@@ -67,6 +71,7 @@ def deal_one_more(
             if bounds.steps[rank, walkers[i].cell] > steps + (i >= moved):
                 break
             goal = bounds.goals[rank, walkers[i].cell]
+            matching.work[0] += 1
             if matching.holder[goal] == NOBODY:
                 matching.wanted_by[goal], free = i, goal
                 break

@@ -37,11 +37,12 @@ PAUSED, NEW_STATE, EXHAUSTED, SOLVED = range(4)
 NEVER = UNREACHABLE
 
 # The budget's prices, beside 1 for checking one agent's move against another's. All per agent.
-_COST_OF_DEALING, _COST_OF_PLAYING, _COST_OF_LINING_UP = 3, 6, 12
+_COST_OF_PLAYING, _COST_OF_LINING_UP = 6, 12
 
 PROGRESS = record_type(
     work=np.int64,
-    pause_at=np.int64,  # an amount of work
+    pause_at=np.int64,  # the work after which to pause, once there is progress to keep
+    give_up_at=np.int64,  # the work at which the budget is spent
     makespan=np.int64,  # no plan is shorter
     next_makespan=np.int64,
     count=np.int64,  # of nodes
@@ -76,7 +77,7 @@ def next_successor(search: Search, progress: Record) -> int:
 
     turn = 0
     walkers[0].blames = -1
-    while True:
+    while progress.work < progress.give_up_at:
         walker = walkers[turn]
         if places[turn].option == walker.num_options:
             # Choices after the last one that stood in this walker's way would not help it.
@@ -114,6 +115,7 @@ def next_successor(search: Search, progress: Record) -> int:
             outcome = play(search, progress)
             if outcome != EXHAUSTED:
                 return outcome
+    return PAUSED
 
 
 @jitable
@@ -161,8 +163,8 @@ def steps_to_share_goals(search: Search, progress: Record, turn: int, left: int)
     walkers, moved, roam = search.walkers, turn + 1, search.rules.on_goal == ROAM
     due_next_round = search.tree.nodes[progress.node].wakes_at == progress.makespan + 1
     for steps in (left, NEVER - 2):
-        progress.work += _COST_OF_DEALING * len(walkers)
         dealt = can_deal_goals(search.bounds, search.matching, walkers, moved, steps, roam)
+        progress.work += search.matching.work[0]
         if dealt and steps == left:
             tested = len(search.captures.legs) > 0
             if not tested or can_capture_goals(search.captures, walkers, moved, left, progress):

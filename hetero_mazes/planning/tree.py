@@ -8,7 +8,7 @@ from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Ints, Record, Records, record_type
 from hetero_mazes.engine.random_stream import scramble
 from hetero_mazes.floor import Cells
-from hetero_mazes.planning.budget import Budget
+from hetero_mazes.planning.budget import COST_OF_A_BYTE, Budget
 
 NO_NODE = -1
 
@@ -34,7 +34,7 @@ class Tree(NamedTuple):
 
 def build_tree(capacity: int, agents: int, budget: Budget) -> Tree:
     """`capacity` is a power of two."""
-    budget.spend(capacity * (NODE.itemsize + agents * PLACE.itemsize + 8))
+    budget.spend(COST_OF_A_BYTE * capacity * (NODE.itemsize + agents * PLACE.itemsize + 8))
     slots = np.full(2 * capacity, NO_NODE, np.int32)
     return Tree(np.zeros(capacity, NODE), np.zeros((capacity, agents), PLACE), slots)
 

@@ -97,9 +97,19 @@ def test_a_plan_ends_the_episode_at_exactly_its_makespan(maze, keywords):
 def test_neither_pauses_nor_sharper_bounds_change_the_answer(maze, keywords):
     expected = replayed_makespan(maze, **keywords)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_WORK_PER_CALL", 200)
+        patch.setattr("hetero_mazes.planning.astar._WORK_PER_CALL", 1)
+        patch.setattr(search, "route_in_turn", lambda *arguments: None)
         patch.setattr(search, "cost_of_pairs", lambda task, maze: 0)
         patch.setattr("hetero_mazes.planning.captures._MOST_ASSIGNMENTS", 0)
+        assert replayed_makespan(maze, **keywords) == expected
+
+
+@seeded(300)
+@given(mazes(max_side=5, max_agents=4), rules())
+def test_the_answer_stays_when_the_first_search_gives_up_at_once(maze, keywords):
+    expected = replayed_makespan(maze, **keywords)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "_FIRST_ALLOWANCE", 1)
         assert replayed_makespan(maze, **keywords) == expected
 
 
@@ -137,16 +147,17 @@ def test_a_pool_is_refused():
         solve([hm.Maze.from_text("A.a"), hm.Maze.from_text("Aa.")])
 
 
-def test_many_agents_are_solved_on_an_open_map():
-    maze = open_map(32, 20)
-    assert replayed_makespan(maze) == hm.lower_bound(maze)
+@pytest.mark.parametrize("on_goal", ["freeze", "vanish", "roam"])
+def test_many_agents_are_solved_on_an_open_map(on_goal):
+    maze = open_map(32, 100)
+    assert replayed_makespan(maze, on_goal=on_goal) == hm.lower_bound(maze)
 
 
 def test_a_hopeless_task_is_refused_before_anything_large_is_built():
     maze = open_map(1024, 1000)
     tracemalloc.start()
     try:
-        with pytest.raises(TooLarge, match="budget of 500,000,000"):
+        with pytest.raises(TooLarge, match="budget of 1,000,000,000"):
             solve(maze)
         assert tracemalloc.get_traced_memory()[1] < 2**20
     finally:
@@ -154,10 +165,10 @@ def test_a_hopeless_task_is_refused_before_anything_large_is_built():
 
 
 def test_the_budget_stops_a_search_and_a_larger_one_finishes_it():
-    maze = hm.Maze.from_text("DCBA.abcd\n####.####\n####.####\n####.####")
+    maze = hm.Maze.from_text("ABCD.dcba\n####.####\n####.####\n####.####")
     with pytest.raises(TooLarge, match="budget of 20,000"):
         solve(maze, budget=20_000, on_goal="roam")
-    assert replayed_makespan(maze, on_goal="roam") > hm.lower_bound(maze)
+    assert replayed_makespan(maze, on_goal="roam") == 8
 
 
 @pytest.mark.parametrize("budget", [0, -1, 1.5, "many", None])
