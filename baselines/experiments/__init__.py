@@ -1,0 +1,1 @@
+"""From a study file to its runs, and from runs to measures, figures and a report."""

@@ -1,0 +1,66 @@
+"""Carrying out a sweep's runs on this machine's cores."""
+
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+
+import joblib
+
+import hetero_mazes as hm
+from baselines.catalog import algorithm_class
+from baselines.experiments.jobs import Headway, Job, Outcome, headway
+from baselines.experiments.workers import Worker
+from baselines.tabular.learner import TabularLearner
+from baselines.training import train
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+
+def run_here(
+    jobs: Sequence[Job], at_once: int | None
+) -> Iterator[tuple[Job, Outcome | Headway | None]]:
+    """News of runs as it comes. A worker gets its next only when free, so long ones spread evenly."""
+    waiting = deque(jobs)
+    running: dict[Future[Outcome], tuple[Worker, Job]] = {}
+    idle = [Worker() for _ in range(min(at_once or _fitting_the_cores(jobs), len(jobs)))]
+    with ExitStack() as stack:
+        for worker in idle:
+            stack.callback(worker.kill)
+            worker.wake()
+        if len(idle) > 1:
+            _compile_for(jobs)
+        while waiting or running:
+            while waiting and idle:
+                worker, job = idle.pop(), waiting.popleft()
+                running[worker.begin(job)] = worker, job
+                yield job, None
+            done, _ = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+            for future in done:
+                worker, job = running.pop(future)
+                idle.append(worker)
+                yield job, worker.outcome(future)
+            if not done:
+                yield from ((job, headway(job.folder)) for _, job in running.values())
+
+
+def _fitting_the_cores(jobs: Sequence[Job]) -> int:
+    """A run with `workers` of its own takes that many cores."""
+    counts = [job.condition.settings.get("workers") for job in jobs]
+    widest = max([1, *(count for count in counts if isinstance(count, int))])
+    return max(1, int(joblib.cpu_count()) // widest)
+
+
+def _compile_for(jobs: Sequence[Job]) -> None:
+    """Fill Numba's cache here, while the workers start, or each would compile the same code."""
+    for condition in {job.condition.algorithm: job.condition for job in jobs}.values():
+        task = condition.task.replace(max_cycles=1)
+        built_in = ":" not in condition.algorithm  # a user's code runs only in the workers
+        if built_in and issubclass(algorithm_class(condition.algorithm), TabularLearner):
+            with warnings.catch_warnings(action="ignore"):
+                train(condition.algorithm, task, episodes=1)
+        else:
+            env = hm.parallel_env(task)
+            env.reset()
+            env.step(dict.fromkeys(env.agents, 0))

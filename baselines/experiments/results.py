@@ -1,0 +1,158 @@
+"""The runs in a folder, and those that should be there and are not."""
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import hetero_mazes as hm
+from baselines.algorithm import Arrays
+from baselines.experiments.entries import labelled
+from baselines.experiments.layout import INDEX, failure_note, read_index, run_folder
+from baselines.runs import storage
+from baselines.runs.files import read_arrays
+from baselines.runs.record import Run
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A run that failed, is unfinished or has not begun."""
+
+    label: str
+    task: str
+    seed: int
+    reason: str
+
+
+@dataclass
+class Results:
+    title: str
+    runs: list[Run]
+    missing: list[Missing] = field(default_factory=list)
+
+
+def load_results(folder: str | PathLike[str]) -> Results:
+    """The present study's runs in a sweep's folder; or else every run in or under `folder`."""
+    folder = Path(folder)
+    if (folder / INDEX).is_file():
+        return _load_sweep(folder)
+    title = folder.resolve().name
+    if (folder / storage.HEADER).is_file():
+        return Results(title, [storage.load(folder)])
+    results = Results(title, [])
+    for found in _runs_and_sweeps_under(folder):
+        _add(results, found)
+    if not results.runs and not results.missing:
+        raise FileNotFoundError(f"{folder} holds no runs: no {storage.HEADER} is in or under it")
+    _tell_apart(results.runs)
+    return results
+
+
+class _RunOnDisk(Run):
+    """Leaves its policy in its file until that is used, since a report needs few of them."""
+
+    def __init__(self, folder: Path) -> None:
+        vars(self).update(vars(storage.load(folder)))
+        self._policy_file = folder.resolve() / storage.POLICY
+        if self.policy_arrays is not None:
+            del self.policy_arrays
+
+    @cached_property
+    def policy_arrays(self) -> Arrays | None:  # type: ignore[override]
+        return read_arrays(self._policy_file)
+
+
+def _load_sweep(out: Path) -> Results:
+    index = read_index(out)
+    results = Results(index.title, [])
+    for listing in index.conditions:
+        task = None
+        for seed in index.seeds:
+            folder = run_folder(out, listing, seed)
+            try:
+                run = None if failure_note(folder).exists() else _RunOnDisk(folder)
+                reason = "" if run else failure_note(folder).read_text("utf-8").partition("\n")[0]
+            except (OSError, ValueError) as error:
+                run, reason = None, str(error) if folder.exists() else "it has not been run"
+            if run is None:
+                results.missing.append(Missing(listing.label, listing.task, seed, reason))
+                continue
+            task = task or (run.task and run.task.replace(name=listing.task))
+            run.label, run.env_name, run.task = listing.label, listing.task, task
+            results.runs.append(run)
+    return results
+
+
+def _runs_and_sweeps_under(folder: Path) -> Iterator[Path]:
+    for child in sorted(folder.iterdir(), key=_natural_order):
+        if (child / storage.HEADER).is_file() or (child / INDEX).is_file():
+            yield child
+        elif child.is_dir() and not child.is_symlink():
+            yield from _runs_and_sweeps_under(child)
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number.group().zfill(20), path.name)
+
+
+def _add(results: Results, folder: Path) -> None:
+    if (folder / INDEX).is_file():
+        inner = _load_sweep(folder)
+        results.runs += inner.runs
+        results.missing += inner.missing
+        return
+    header = storage.read_header(folder)
+    try:
+        results.runs.append(_RunOnDisk(folder))
+    except (OSError, ValueError) as error:
+        results.missing.append(Missing(header.label, header.env_name, header.seed, str(error)))
+
+
+def _tell_apart(runs: list[Run]) -> None:
+    """Runs that share their names would be averaged together, so name whatever differs."""
+    for run, name in _renamed(
+        runs, lambda run: run.env_name, _task_keywords, lambda run: run.env_name
+    ):
+        run.env_name, run.task = name, run.task and run.task.replace(name=name)
+    for run, name in _renamed(
+        runs,
+        lambda run: (run.env_name, run.label),
+        lambda run: {"algorithm": run.algorithm} | run.settings,
+        lambda run: run.label,
+    ):
+        run.label = name
+
+
+def _renamed(
+    runs: list[Run],
+    group_of: Callable[[Run], object],
+    values_of: Callable[[Run], dict[str, Any]],
+    name_of: Callable[[Run], str],
+) -> Iterator[tuple[Run, str]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[group_of(run)].append(run)
+    for group in groups.values():
+        tables = [values_of(run) for run in group]
+        keys = dict.fromkeys(key for table in tables for key in table)
+        differing = [k for k in keys if any(t.get(k) != tables[0].get(k) for t in tables)]
+        layouts: dict[object, int] = {}
+        for run, table in zip(group, tables, strict=True):
+            shown = {key: table[key] for key in differing if key in table}
+            if "mazes" in shown:
+                shown["mazes"] = layouts.setdefault(shown["mazes"], len(layouts) + 1)
+            if shown:
+                yield run, labelled(name_of(run), shown)
+
+
+def _task_keywords(run: Run) -> dict[str, Any]:
+    if run.task is None:
+        return {}
+    names = [each.name for each in dataclasses.fields(hm.Task) if each.compare]
+    keywords = {name: getattr(run.task, name) for name in names if name != "changes"}
+    return keywords | {"mazes": run.task.pools, "change_at": run.task.change_at}

@@ -1,0 +1,243 @@
+"""A study: algorithms by tasks by seeds, checked as a whole. docs/sweeps.md describes the file."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import hetero_mazes as hm
+from baselines.catalog import algorithm_class, make_algorithm
+from baselines.experiments.entries import (
+    MAX_CONDITIONS,
+    Choices,
+    Entry,
+    Table,
+    one_line,
+    with_nones,
+    word_to_none,
+)
+from baselines.training import plan_run
+from hetero_mazes.formats.reading import parse_toml, read_file
+from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number
+
+MAX_RUNS = 200_000
+_MISTAKES_SHOWN = 12
+_OPTIONS = ("eval_every", "eval_all_phases", "checkpoint_every")
+_KEYS = ("title", "algorithms", "tasks", "seeds", "settings", "keywords", *_OPTIONS)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One variant of an algorithm on one task, whose `name` is its label. Each seed is a run."""
+
+    label: str
+    algorithm: str
+    settings: Table  # all of them, defaults included
+    task: hm.Task
+    options: Table  # of `train` itself
+    fingerprint: str  # of all that decides the results, and so not of the labels
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    conditions: tuple[Condition, ...]  # task by task
+    seeds: tuple[int, ...]
+
+    @classmethod
+    def from_table(
+        cls, table: Mapping[str, Any], folder: str | PathLike[str] = ".", title: str = "Study"
+    ) -> "Study":
+        """The study that a parsed file describes. Its paths are relative to `folder`."""
+        return _Reader(table, Path(folder)).read(title)
+
+
+def load_study(path: str | PathLike[str]) -> Study:
+    """The study in a TOML file. A `ValueError` lists its mistakes, each with its place."""
+    file = Path(path)
+    with located(path):
+        return Study.from_table(parse_toml(read_file(file)), file.parent, title=file.stem)
+
+
+class _Reader:
+    """Reads in stages, and goes on after a mistake to the end of its stage."""
+
+    def __init__(self, table: Mapping[str, Any], folder: Path) -> None:
+        self._table, self._folder = table, folder
+        self._mistakes: dict[str, str] = {}  # where each was first seen
+        self._tasks: dict[str, hm.Task] = {}
+        self._task_groups: dict[str, list[str]] = {}  # by any label that `tasks = [...]` may give
+
+    def read(self, title: str) -> Study:
+        table = self._table
+        for key in table:
+            with self._at(""):
+                refuse_unknown("key", [key], _KEYS)
+        self._stop_at_mistakes()
+
+        with self._at("title"):
+            title = one_line(table["title"]) if "title" in table else title
+        with self._at(""):
+            seeds = _seeds(table.get("seeds"))
+        with self._at(""):
+            options = _options(table)
+        algorithms = self._entries("algorithms", "settings")
+        tasks = self._entries("tasks", "keywords")
+        self._stop_at_mistakes()
+        _refuse_too_many([*algorithms.values()], [*tasks.values()], len(seeds))
+
+        for place, entry in tasks.items():
+            with self._at(place):
+                self._add_tasks(entry)
+        variants: list[tuple[str, _Variant]] = []
+        for place, entry in algorithms.items():
+            with self._at(place):
+                variants += [(place, variant) for variant in self._variants(entry)]
+
+        conditions: dict[tuple[str, str], Condition] = {}
+        for name, task in self._tasks.items():
+            for place, variant in variants:
+                if variant.tasks is None or name in variant.tasks:
+                    with self._at(f"{place} on {name}"):
+                        if (variant.label, name) in conditions:
+                            raise _repeated(variant.label)
+                        conditions[variant.label, name] = _condition(variant, task, options)
+        self._stop_at_mistakes()
+        return Study(title, tuple(conditions.values()), seeds)
+
+    def _entries(self, key: str, shared_key: str) -> dict[str, Entry]:
+        """By their places in the file."""
+        shared, entries = Choices({}, {}), {}
+        with self._at(f"[{shared_key}]"):
+            given = Choices.read(self._table.get(shared_key, {}))
+            if misplaced := sorted(given.keys & {"name", "label", *_KEYS}):
+                raise ValueError(f"{misplaced[0]} does not belong here; put it above this table")
+            shared = given
+        with self._at(""):
+            listed = self._table.get(key)
+            if not isinstance(listed, list | tuple) or not listed:
+                example = "joint-q" if key == "algorithms" else "Doorway-v0"
+                raise ValueError(
+                    f'{key} must be a list of one or more, as in {key} = ["{example}"]'
+                )
+            for number, raw in enumerate(listed, start=1):
+                with self._at(place := f"{key}, entry {number}"):
+                    entry = Entry.read(raw, shared)
+                    entries[f"{place} ({entry.label or entry.name})"] = entry
+        return entries
+
+    def _add_tasks(self, entry: Entry) -> None:
+        base = self._find_task(entry.name)
+        stem = entry.label or base.name
+        for label, values in entry.choices.variants(stem):
+            if label in self._tasks:
+                raise _repeated(label)
+            keywords = with_nones(values, hm.Task)
+            if "view_radius" in keywords:
+                keywords["view_radius"] = word_to_none(keywords["view_radius"], "whole")
+            self._tasks[label] = base.replace(**keywords | {"name": label})
+            for group in {stem, label}:
+                self._task_groups.setdefault(group, []).append(label)
+
+    def _find_task(self, name: str) -> hm.Task:
+        path = self._folder / name
+        if name in hm.task_names():
+            return hm.get_task(name)
+        if path.suffix or path.is_file():
+            return hm.get_task(path)
+        raise unknown("task", name, hm.task_names())
+
+    def _variants(self, entry: Entry) -> Iterator["_Variant"]:
+        if entry.name.startswith("__main__:"):
+            raise ValueError("workers cannot import __main__; put the algorithm in a module")
+        constructor = algorithm_class(entry.name)
+        only = entry.choices.fixed.get("tasks")
+        if only is not None:
+            if not (isinstance(only, list) and only and all(isinstance(t, str) for t in only)):
+                raise ValueError(f"tasks must be a list of the labels of tasks, not {only!r}")
+            if not self._mistakes:  # or else a label may be missing because its task was refused
+                refuse_unknown("task", only, self._task_groups)
+            only = {label for group in only for label in self._task_groups.get(group, ())}
+        for label, values in entry.choices.without({"tasks"}).variants(entry.label or entry.name):
+            if misplaced := sorted(values.keys() & _KEYS):
+                raise ValueError(f"{misplaced[0]} is the whole study's; put it at the top")
+            settings = with_nones(values, constructor)
+            make_algorithm(entry.name, settings)
+            yield _Variant(label, entry.name, settings, only)
+
+    @contextmanager
+    def _at(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._mistakes.setdefault(f"{error.filename}: {error.strerror}", place)
+        except (ValueError, TypeError) as error:
+            self._mistakes.setdefault(str(error), place)
+
+    def _stop_at_mistakes(self) -> None:
+        lines = [f"{place}: {cause}" if place else cause for cause, place in self._mistakes.items()]
+        if len(lines) > 1:
+            raise ValueError("\n  ".join([f"{len(lines)} mistakes", *lines[:_MISTAKES_SHOWN]]))
+        if lines:
+            raise ValueError(lines[0])
+
+
+@dataclass(frozen=True)
+class _Variant:
+    label: str
+    algorithm: str
+    settings: Table
+    tasks: set[str] | None
+
+
+def _condition(variant: _Variant, task: hm.Task, options: Table) -> Condition:
+    run, _ = plan_run(variant.algorithm, task, variant.settings, **options)
+    unnamed = task.replace(name="", description="").to_toml()
+    evaluation = options["eval_every"], options["eval_all_phases"]
+    identity = json.dumps([run.algorithm, run.settings, unnamed, evaluation], sort_keys=True)
+    fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
+    return Condition(variant.label, run.algorithm, run.settings, task, options, fingerprint)
+
+
+def _seeds(given: Any) -> tuple[int, ...]:
+    if given is None or given == []:
+        raise ValueError("seeds is missing: a count, as in seeds = 20, or a list")
+    if not isinstance(given, list | tuple | range):
+        return tuple(range(whole_number(given, "seeds", least=1, most=MAX_RUNS)))
+    seeds = Counter(whole_number(seed, "each of the seeds") for seed in given)
+    for seed, count in seeds.items():
+        if count > 1:
+            raise ValueError(f"seeds has {seed} more than once")
+    return tuple(seeds)
+
+
+def _options(table: Mapping[str, Any]) -> Table:
+    all_phases = table.get("eval_all_phases", False)
+    if not isinstance(all_phases, bool):
+        raise ValueError(f"eval_all_phases must be true or false, not {all_phases!r}")
+    if all_phases and table.get("eval_every") is None:
+        raise ValueError("eval_all_phases needs eval_every, to say how often")
+    return {"eval_all_phases": all_phases} | {
+        key: None if table.get(key) is None else whole_number(table[key], key, least)
+        for key, least in (("eval_every", 1), ("checkpoint_every", 0))
+    }
+
+
+def _refuse_too_many(algorithms: list[Entry], tasks: list[Entry], seeds: int) -> None:
+    variants, task_count = (
+        sum(e.choices.count for e in entries) for entries in (algorithms, tasks)
+    )
+    if variants * task_count > MAX_CONDITIONS or variants * task_count * seeds > MAX_RUNS:
+        raise ValueError(
+            f"{variants:,} algorithms × {task_count:,} tasks × {seeds:,} seeds is too many: a study "
+            f"has at most {MAX_CONDITIONS:,} pairs of algorithm and task, and {MAX_RUNS:,} runs"
+        )
+
+
+def _repeated(label: str) -> ValueError:
+    return ValueError(f"the label {label!r} is used twice; give one of the two another `label`")

@@ -1,0 +1,127 @@
+"""Running whatever a study's folder still lacks."""
+
+import re
+import sqlite3
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+
+from baselines.experiments.jobs import Job, Outcome
+from baselines.experiments.layout import failure_note, run_folder, write_index
+from baselines.experiments.local import run_here
+from baselines.experiments.progress import SweepBar
+from baselines.experiments.results import Results, load_results
+from baselines.experiments.study import Study, load_study
+from baselines.runs import storage
+from hetero_mazes.extras import require_extra
+from hetero_mazes.validation import whole_number
+
+MAX_JOBS = 1024
+_LOCK = ".lock"
+
+
+def sweep(
+    study: Study | str | PathLike[str],
+    out: str | PathLike[str],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Results:
+    """Carry out the runs of `study` that `out` lacks, and return all of them.
+
+    `jobs` runs go at once, by default on all cores, or on the Dask cluster at `scheduler`.
+    A run that fails does not stop the rest: it is in the results' `missing`.
+    """
+    fill(study if isinstance(study, Study) else load_study(study), out, jobs, scheduler, progress)
+    return load_results(out)
+
+
+def fill(
+    study: Study,
+    out: str | PathLike[str],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> dict[Job, str | None]:
+    """`sweep` without loading the results. Returns each run that it tried, and why any failed."""
+    at_once = None if jobs is None else whole_number(jobs, "jobs", least=1, most=MAX_JOBS)
+    if scheduler is not None:
+        require_extra("cluster")
+    tried: dict[Job, str | None] = {}
+    with _holding(Path(out)):
+        to_do = []
+        for job in _jobs_of(study, Path(out)):
+            failure_note(job.folder).unlink(missing_ok=True)
+            try:
+                if not _is_finished(job):
+                    to_do.append(job)
+            except ValueError as error:
+                tried[job] = _note_failure(job, str(error))
+        if not to_do:
+            return tried
+        if scheduler is None:
+            updates = run_here(to_do, at_once)
+        else:
+            from baselines.experiments.cluster import run_on_cluster
+
+            updates = run_on_cluster(to_do, at_once, scheduler)
+        warned: set[tuple[str, str]] = set()
+        with closing(updates), SweepBar(to_do, progress) as bar:
+            for job, news in updates:
+                bar.note(job, news)
+                if isinstance(news, Outcome):
+                    tried[job] = news.failure and _note_failure(job, news.failure)
+                    _warn_once(job, news, warned)
+    return tried
+
+
+@contextmanager
+def _holding(out: Path) -> Iterator[None]:
+    """Keep a second sweep out. SQLite's lock works on every system, and dies with its process."""
+    if (out / storage.HEADER).exists():
+        raise FileExistsError(f"{out} holds a single run; give the sweep another folder")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _LOCK).touch()
+    with closing(sqlite3.connect(out / _LOCK, timeout=0)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            raise OSError(f"cannot lock {out} ({error}); is another sweep running there?") from None
+        yield
+
+
+def _jobs_of(study: Study, out: Path) -> list[Job]:
+    """Seed by seed, so that a sweep stopped early is a smaller study, and not a lopsided one."""
+    index, jobs = write_index(study, out), {}
+    for seed in study.seeds:
+        for condition, listing in zip(study.conditions, index.conditions, strict=True):
+            folder = run_folder(out, listing, seed)
+            jobs.setdefault(folder, Job(condition, seed, folder))  # two labels may share their runs
+    return list(jobs.values())
+
+
+def _is_finished(job: Job) -> bool:
+    if not (job.folder / storage.HEADER).exists():
+        return False
+    header, condition = storage.read_header(job.folder), job.condition
+    found = header.algorithm, header.settings, header.seed, header.to_run().task
+    if found != (condition.algorithm, condition.settings, job.seed, condition.task):
+        raise ValueError(f"{job.folder} holds some other run; move it away")
+    return header.finished
+
+
+def _note_failure(job: Job, text: str) -> str:
+    job.folder.parent.mkdir(parents=True, exist_ok=True)
+    failure_note(job.folder).write_text(text, encoding="utf-8", errors="replace")
+    return text.partition("\n")[0]
+
+
+def _warn_once(job: Job, outcome: Outcome, warned: set[tuple[str, str]]) -> None:
+    """Once for each task, however the figures in the message differ from run to run."""
+    task = job.condition.task.name
+    for message in outcome.warnings:
+        if (kind := (task, re.sub(r"[\d,.]+", "", message))) not in warned:
+            warned.add(kind)
+            warnings.warn(f"{job.condition.label} on {task}: {message}", stacklevel=4)

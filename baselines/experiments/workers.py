@@ -1,0 +1,78 @@
+"""Processes that carry out runs. Each has a pool to itself, so a crash costs only its own run."""
+
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+import time
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+if TYPE_CHECKING:
+    from baselines.experiments.jobs import Job, Outcome
+
+# The cores are shared out by run, and a sum must not depend on how many threads made it.
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_IDLE_SECONDS = 60
+
+
+class Worker:
+    """Loky's processes, unlike the standard ones, need no `__main__` guard in the user's script."""
+
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+
+    def _started(self) -> ProcessPoolExecutor:
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(
+                max_workers=1,
+                timeout=_IDLE_SECONDS,
+                initializer=_settle_in,
+                initargs=(os.getpid(),),
+                env={name: os.environ.get(name, "1") for name in _THREAD_COUNTS},
+            )
+        return self._pool
+
+    def wake(self) -> None:
+        """Start the process and its imports, ahead of the first run."""
+        self._started().submit(os.getpid)
+
+    def begin(self, job: "Job") -> "Future[Outcome]":
+        from baselines.experiments.jobs import carry_out
+
+        future: Future[Outcome] = self._started().submit(carry_out, job)
+        return future
+
+    def outcome(self, future: "Future[Outcome]") -> "Outcome":
+        """Of a future that is done. After a crash, the next run gets a new process."""
+        from baselines.experiments.jobs import Outcome, failure_text
+
+        if (error := future.exception()) is None:
+            return future.result()
+        self.kill()
+        return Outcome(failure=f"its process died\n\n{failure_text(error)}")
+
+    def kill(self) -> None:
+        """End the process, and any that its run has started."""
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
+
+
+def _settle_in(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    # Loky makes itself the default, which the processes that a run starts could not find.
+    multiprocessing.set_start_method("spawn", force=True)
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    pkgutil.resolve_name("baselines.experiments.jobs")
+
+
+def _die_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    for child in multiprocessing.active_children():
+        child.kill()
+    os._exit(1)
