@@ -152,7 +152,8 @@ def _shown_mazes(task: Task) -> Iterator[tuple[str, Maze]]:
 
 def _started(task: Task, maze: Maze, viewers: Sequence[str], steps: int = 1) -> MazeEnv:
     """An env of one maze that does as it is told. Views that nobody asked for are kept tiny."""
-    radii = [r if f"agent_{i}" in viewers else 0 for i, r in enumerate(task.view_radii)]
+    asked = set(viewers)
+    radii = [r if f"agent_{i}" in asked else 0 for i, r in enumerate(task.view_radii)]
     plain = task.replace(observation="grid", dtype="uint8", upsample=False, view_radius=radii)
     env = MazeEnv(replace(plain, mazes=(maze,), changes=(), phase=None, slip=0, max_cycles=steps))
     env.reset(seed=0)
@@ -168,5 +169,7 @@ def _replayed(task: Task, plan: Plan, viewers: Sequence[str]) -> Iterator[Scene]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    verbs = {"list": list_tasks, "show": show, "solve": solve_task}
-    run_command("hetero-mazes", verbs, argv, "Look at multi-agent mazes, and solve them exactly.")
+    about = "Look at multi-agent mazes, and solve them exactly."
+    run_command(
+        "hetero-mazes", {"list": list_tasks, "show": show, "solve": solve_task}, argv, about
+    )

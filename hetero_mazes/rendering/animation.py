@@ -1,7 +1,7 @@
 """An episode as a GIF.
 
 All frames share one palette in which the common colours are exact, so nothing flickers. Only
-the pixels that change from frame to frame are looked up in it.
+the pixels that change from frame to frame are looked up in it and stored.
 """
 
 from collections.abc import Iterable, Iterator
@@ -22,7 +22,8 @@ FRAME_MILLISECONDS = 250
 LAST_FRAME_MILLISECONDS = 1500
 MOST_FRAMES = 200
 MOST_PIXELS = 2**27  # in all frames together
-PALETTE_SIZE = 256
+UNCHANGED = 255  # the transparent entry, last in the palette
+KEEP_PREVIOUS_FRAME = 1  # a disposal method
 
 
 class Change(NamedTuple):
@@ -46,7 +47,15 @@ def save_gif(
     gif = BytesIO()  # so that a failure leaves an existing file whole
     durations = [FRAME_MILLISECONDS] * len(rest) + [LAST_FRAME_MILLISECONDS]
     first.save(
-        gif, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
+        gif,
+        "GIF",
+        save_all=True,
+        append_images=rest,
+        duration=durations,
+        loop=0,
+        optimize=False,
+        transparency=UNCHANGED,
+        disposal=KEEP_PREVIOUS_FRAME,
     )
     if isinstance(file, str | PathLike):
         Path(file).write_bytes(gif.getbuffer())
@@ -91,14 +100,14 @@ def _indexed(size: tuple[int, int], changes: list[Change]) -> Iterator[Image.Ima
     seen, which = np.unique(np.concatenate([c.colours for c in changes]), return_inverse=True)
     counts = np.bincount(which, np.concatenate([change.lengths for change in changes]))
     rgb = seen.view(np.uint8).reshape(-1, 4)[:, :3]
-    palette = rgb[np.argsort(-counts, kind="stable")[:PALETTE_SIZE]]
+    palette = rgb[np.argsort(-counts, kind="stable")[:UNCHANGED]]
     nearest = _nearest(rgb, palette)
-    pixels = np.empty(size[0] * size[1], np.uint8)
     for change in changes:
+        pixels = np.full(size[0] * size[1], UNCHANGED, np.uint8)
         changed = np.unpackbits(change.pixels, count=len(pixels)).view(bool)
         pixels[changed] = nearest[np.searchsorted(seen, change.colours)].repeat(change.lengths)
         frame = Image.frombytes("P", size, pixels.tobytes())
-        frame.putpalette(palette.tobytes())
+        frame.putpalette(palette.tobytes().ljust(3 * 256, b"\0"))
         yield frame
 
 

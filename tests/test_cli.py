@@ -1,0 +1,166 @@
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import hetero_mazes as hm
+from hetero_mazes.cli import main
+from hetero_mazes.commands import parse_settings, run_command
+from tests.stage import started, step
+
+ACTIONS = ["up", "down", "left", "right", "stop"]
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    Path("corridor.txt").write_text("bA.Ba")
+    Path("ragged.txt").write_text("A..\na.")
+    Path("pool.toml").write_text(hm.get_task([hm.Maze.from_text("A.a")] * 5).to_toml())
+    Path("tiny.map").write_text("type octile\nheight 2\nwidth 3\nmap\n..@\n...\n")
+    Path("tiny.scen").write_text("version 1\n0\ttiny.map\t3\t2\t0\t0\t2\t1\t3\n")
+
+    def run(line):
+        main(line.split())
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_list_has_a_line_for_each_task(run):
+    rows = {line.split()[0]: line for line in run("list").splitlines()[1:]}
+    assert list(rows) == hm.task_names()
+    assert rows["Yield-v0"].split()[1:4] == ["6x10", "2", "2"]
+    assert rows["Yield-v0"].endswith(hm.get_task("Yield-v0").description)
+
+
+def test_show_prints_every_phase_and_the_rules_as_set(run):
+    text = run("show Yield-v0 --set slip=0.1 collisions=none --set change_at=5000")
+    assert "slip=0.1 collisions=none" in text
+    assert "* . . . . . # . A ." in text.partition("phase 1, from step 5,000")[0]
+    assert "B . A . . # # # # ." in text.partition("phase 1, from step 5,000")[2]
+    assert "\x1b" not in text
+
+
+def test_show_picks_a_phase_and_views(run):
+    assert run("show Yield-v0 --views").count(" sees") == 4
+    text = run("show Yield-v0 --phase 1 --views-of b --set view_radius=[whole,1]")
+    assert re.findall(r"What (\w) sees", text) == ["B"]
+    assert "2x2 blocks, radius 1" in text
+    assert "phase 0" not in text
+
+
+def test_show_samples_a_pool(run):
+    assert re.findall(r"maze (\d) of a pool of 5", run("show pool.toml")) == ["0", "1", "2"]
+
+
+def test_show_draws_all_phases_in_one_picture(run):
+    run("show Yield-v0 --out both.png")
+    run("show Yield-v0 --out one.png --phase 1")
+    with Image.open("both.png") as both, Image.open("one.png") as one:
+        assert both.crop((0, one.height, *both.size)).tobytes() == one.tobytes()
+
+
+def test_a_task_s_own_text_stays_text(run):
+    Path("odd.toml").write_text('map = "A.a"\ndescription = "[/red] :smile: \\u001b[2J"')
+    text = run("show odd.toml")
+    assert "[/red] :smile:" in text
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords"),
+    [("Doorway-v0", {}), ("Yield-v0 --phase 1", {"phase": 1})],
+)
+def test_the_printed_moves_finish_in_the_printed_optimum(run, arguments, keywords):
+    task, text = hm.get_task(arguments.split()[0], **keywords), run(f"solve {arguments}")
+    optimum = hm.solve(task).makespan
+    assert f"lower bound: {hm.lower_bound(task)} steps\noptimum: {optimum} steps" in text
+    routes = []
+    for moves in re.findall(r"^[AB] +\d+ steps +(.*)", text, re.MULTILINE):
+        runs = re.findall(r"(\w+)(?: \(blocked\))?(?: x(\d+))?(?:, |$)", moves)
+        route = [ACTIONS.index(word) for word, times in runs for _ in range(int(times or 1))]
+        routes.append(route + [0] * (optimum - len(route)))
+    env = started(task)
+    ended = [all(step(env, *actions)[2].values()) for actions in zip(*routes, strict=True)]
+    assert ended == [False] * (optimum - 1) + [True]
+
+
+def test_solve_animates_the_whole_plan_whatever_the_slip_and_limit(run):
+    text = run("solve corridor.txt --out plan.gif --set collisions=none slip=1 max_cycles=2")
+    assert "A  3 steps  right x3\nB  3 steps  left x3" in text
+    assert "no episode can finish within max_cycles=2" in text
+    with Image.open("plan.gif") as gif:
+        assert gif.n_frames == 4
+
+
+def test_a_movingai_pair_is_a_task(run):
+    assert "optimum: 3 steps" in run("solve tiny.map --scen tiny.scen --agents 1")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("show Dorway-v0", "did you mean 'Doorway-v0'"),
+        ("show [/red].toml", "[/red].toml: No such file"),
+        ("show ragged.txt", "line 2"),
+        ("show tiny.map --agents 1", "--scen FILE.scen"),
+        ("show Yield-v0 --set slpi=1", "did you mean 'slip'"),
+        ("show Yield-v0 --set task=1", "unknown keyword 'task'"),
+        ("show Yield-v0 --set slip", "KEYWORD=VALUE"),
+        ("show Yield-v0 --set slip=lots", "must be a number"),
+        ("show Yield-v0 --views-of Z", "unknown agent 'Z'"),
+        ("show Yield-v0 --out corridor.txt", "must be a .png"),
+        ("solve Yield-v0 --out nowhere/plan.gif", "no folder 'nowhere'"),
+        ("solve Yield-v0 --phase 2", "the last one is 1"),
+        ("solve Doorway-v0 --budget 10", "budget"),
+        ("solve pool.toml", "pool of 5"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(run, capsys, line, cause):
+    with pytest.raises(SystemExit, match=r"^2$"):
+        run(line)
+    (message,) = capsys.readouterr().err.splitlines()
+    assert message.startswith("hetero-mazes: error: ")
+    assert cause in message
+
+
+def raising(error):
+    def verb() -> None:
+        raise error
+
+    return {"fail": verb, "other": verb}
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [(KeyboardInterrupt(), 130, ""), (ImportError("get x[deep]"), 2, "x: error: get x[deep]\n")],
+)
+def test_an_interrupt_or_a_missing_extra_has_no_traceback(capsys, error, status, message):
+    with pytest.raises(SystemExit, match=f"^{status}$"):
+        run_command("x", raising(error), ["fail"])
+    assert capsys.readouterr().err == message
+
+
+def test_a_bug_keeps_its_traceback():
+    with pytest.raises(ZeroDivisionError):
+        run_command("x", raising(ZeroDivisionError()), ["fail"])
+
+
+@pytest.mark.parametrize(
+    ("setting", "keywords"),
+    [
+        ("coarsen=[1,2]", {"coarsen": [1, 2]}),
+        ("coarsen=1,2", {"coarsen": [1, 2]}),
+        ("collisions=none", {"collisions": "none"}),
+        ("can-stop=false", {"can_stop": False}),
+        ("can_stop=False", {"can_stop": False}),
+        ("max_cycles=None", {"max_cycles": None}),
+        ("view_radius=[2, whole]", {"view_radius": [2, None]}),
+        ('description="a=b, whole"', {"description": "a=b, whole"}),
+    ],
+)
+def test_settings_are_toml_with_bare_words(setting, keywords):
+    assert parse_settings([setting]) == keywords
