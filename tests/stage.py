@@ -1,11 +1,16 @@
 """What tests set the stage with: started envs, and strategies for crowded, non-square mazes."""
 
+from pathlib import Path
+
 import numpy as np
 from hypothesis import strategies as st
 from pettingzoo.utils import BaseParallelWrapper
 
 import hetero_mazes as hm
 from hetero_mazes.floor import find_regions
+
+ROOT = Path(__file__).parents[1]
+SHARED_MAZES = ROOT.parent / "shared" / "mazes"  # published mazes, which need not be there
 
 UP, DOWN, LEFT, RIGHT, STOP = range(5)
 ROAD, WALL, GOAL, SELF, OTHER = range(5)

@@ -161,7 +161,7 @@ def _log_file(name: str) -> str:
 
 def _read_table(path: Path) -> pd.DataFrame:
     with located(path):
-        return pd.read_csv(path, float_precision="round_trip")
+        return pd.read_csv(path)
 
 
 def _read_episodes(path: Path) -> pd.DataFrame:

@@ -137,9 +137,7 @@ class EntropyPolicy(TabularPolicy):
         own = self.memory.own
         del self._history[episodes - 1 :]  # whatever an earlier run left
         in_use = np.arange(own.counts.max())[:, None] < own.counts[:, None, None]
-        self._history.append(
-            np.where(in_use, own.values[:, : in_use.shape[1]], self.config.initial_q)
-        )
+        self._history.append(np.where(in_use, own.values[:, : in_use.shape[1]], own.values[:, :1]))
         if episodes == self.config.detection_episodes:
             self._detect()
 
@@ -150,7 +148,7 @@ class EntropyPolicy(TabularPolicy):
         self._entropy = np.empty(shape, np.float32)
         marked = []
         for agent, actions in enumerate(self.num_actions):
-            values = np.full((*shape[1:], actions), config.initial_q)
+            values = np.full((*shape[1:], actions), own.values[agent, BLANK_ROW, 0])
             for episode, table in zip(values, self._history, strict=True):
                 episode[: table.shape[1]] = table[agent, :, :actions]
             self._entropy[agent] = entropy = policy_entropy(values, self._tau(agent))

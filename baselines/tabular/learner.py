@@ -1,6 +1,7 @@
 """The settings and the training schedule that all tabular methods share."""
 
-from typing import Annotated, ClassVar
+import dataclasses
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pettingzoo import ParallelEnv
@@ -8,7 +9,7 @@ from pydantic import Field
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
-from baselines.arena import task_of
+from baselines.arena import task_beneath, task_of
 from baselines.runs.files import group, under
 from baselines.settings import LEARNER_STREAM, EpisodicBudget, derived_seed, settings
 from baselines.tabular.loops import CompiledLoop, Pace, PlainLoop
@@ -33,8 +34,9 @@ class TabularLearner(EpisodicBudget):
     """The chance of a random action while exploring."""
     explore_for: Fraction = 0.75
     """The share of the budget for which agents explore; after it they are greedy."""
-    initial_q: Real = 0.1
-    """The value at which every action starts."""
+    initial_q: Real | None = None
+    """The value at which every action starts: by default the paper's 0.1 where a task's largest
+    reward is 500, and in proportion elsewhere. On an env that is not a maze, 0.1."""
 
     def adapt(self, task: hm.Task) -> hm.Task:
         if set(task.view_radii) != {None}:
@@ -44,20 +46,28 @@ class TabularLearner(EpisodicBudget):
             )
         return task.replace(observation="positions")
 
+    def _with_initial_q(self, task: hm.Task | None) -> Self:
+        """A fixed 0.1 would drown rewards that are smaller than it."""
+        if self.initial_q is not None:
+            return self
+        kinds = "goal", "collision", "wall", "step"
+        largest = max(abs(getattr(task, f"{kind}_reward", 0)) for kind in kinds)
+        return dataclasses.replace(self, initial_q=largest / 5000 or 0.1)
+
     def load_policy(self, arrays: Arrays) -> TabularPolicy:
         sizes, actions = (arrays[name].astype(np.int64) for name in ("state_sizes", "num_actions"))
         shaped = sizes.ndim == 2 and sizes.size and actions.shape == sizes.shape[:1]
         most_actions = max(a.shape[-1] for name, a in arrays.items() if name.endswith("/values"))
         if not (shaped and 1 <= actions.min() <= actions.max() <= most_actions):
             raise ValueError("the saved policy is damaged: its sizes do not fit its tables")
-        policy = self.policy_class(self, sizes, actions)
+        policy = self.policy_class(self._with_initial_q(None), sizes, actions)
         policy.take(arrays)
         return policy
 
     def train(
         self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
     ) -> TabularPolicy:
-        policy = self.policy_class(self, *read_spaces(env))
+        policy = self.policy_class(self._with_initial_q(task_beneath(env)), *read_spaces(env))
         task = task_of(env)
         loop = CompiledLoop(task, policy) if task else PlainLoop(env, policy)
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))

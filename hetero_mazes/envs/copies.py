@@ -159,8 +159,13 @@ class Copies:
         )
 
     def _native_views(self, copy: int, viewers: list[int]) -> dict[int, View]:
+        radii = [radius if i in viewers else 0 for i, radius in enumerate(self._task.view_radii)]
         task = self._task.replace(
-            observation="grid", upsample=False, dtype="uint8", max_cycles=self._max_cycles
+            observation="grid",
+            view_radius=radii,
+            upsample=False,
+            dtype="uint8",
+            max_cycles=self._max_cycles,
         )
         twin = Copies(task, 1, pad_grids=False)
         for mine, theirs in zip(self._state, twin._state, strict=True):

@@ -43,7 +43,8 @@ def _read_phase(table: Table, before: Pool) -> Pool:
     """A phase's mazes. What its table leaves out is as in the phase before."""
     given = _read_parts(table)
     if "pool" not in table:
-        return tuple(_build(kept | given) for kept in [*map(_parts_of, before)] or [{}])
+        changed = tuple(_build(kept | given) for kept in [*map(_parts_of, before)] or [{}])
+        return changed[:1] if len(set(changed)) == 1 else changed
     shared_by_all = _common_parts(before) | given
     pool = []
     for index, entry in enumerate(_tables(table, "pool")):

@@ -1,0 +1,130 @@
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import baselines
+import hetero_mazes as hm
+from baselines.runs.files import read_arrays, write_arrays
+from tests.stage import wrapped
+
+TASK = hm.get_task("Doorway-v0", slip=0.1, step_reward=-0.1)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    baselines.train("entropy-q", TASK, episodes=60, out=tmp_path / "run")
+    return tmp_path / "run"
+
+
+def edit_header(folder, **fields):
+    path = folder / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+@pytest.mark.parametrize("eval_every", [None, 7])
+def test_a_saved_run_comes_back_whole(eval_every, tmp_path):
+    run = baselines.train("entropy-q", TASK, seed=5, out=tmp_path, eval_every=eval_every, tau=3)
+    back = baselines.load(tmp_path)
+    assert_frame_equal(back.episodes, run.episodes, check_exact=True)
+    assert_frame_equal(back.evaluations, run.evaluations, check_exact=True)
+    np.testing.assert_equal(back.policy.arrays(), run.policy.arrays())
+    for name in ("algorithm", "settings", "seed", "task", "table_rows", "versions", "learner"):
+        assert getattr(back, name) == getattr(run, name)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".csv", ".safetensors"}
+
+
+def test_a_run_is_never_overwritten_nor_is_a_users_file(folder, tmp_path):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(FileExistsError, match="already holds a run"):
+        baselines.train("joint-q", TASK, out=folder)
+    with pytest.raises(FileExistsError, match="already holds a run"):
+        baselines.load(folder).save(folder)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    (tmp_path / "episodes.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match="would overwrite"):
+        baselines.load(folder).save(tmp_path)
+
+
+def test_a_refused_run_leaves_the_folder_free(tmp_path):
+    with pytest.raises(ValueError, match="Discrete"):
+        baselines.train("joint-q", wrapped(TASK), out=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_loading_imports_nothing_until_the_policy_is_asked_for(folder, tmp_path, monkeypatch):
+    (tmp_path / "named_by_a_run.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    edit_header(folder, algorithm="named_by_a_run:Learner")
+    run = baselines.load(folder)
+    assert "named_by_a_run" not in sys.modules
+    with pytest.raises(ValueError, match="cannot import"):
+        baselines.evaluate(run)
+    assert sys.modules.pop("named_by_a_run")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"format_version": 99}, "upgrade hetero-mazes"),
+        ({"seed": "x"}, "run.json: seed"),
+        ({"logs": ["../outside"]}, "run.json: logs"),
+        ({"task": "map = 'A'"}, "run.json: the maze has no goals"),
+    ],
+)
+def test_a_damaged_header_is_named(folder, fields, message):
+    edit_header(folder, **fields)
+    with pytest.raises(ValueError, match=message):
+        baselines.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("own/counts", lambda counts: counts + 1000),
+        ("own/counts", lambda counts: counts * [1, -1]),
+        ("own/values", lambda values: values * np.nan),
+        ("own/values", lambda values: values[..., :2]),
+        ("expanded/keys", lambda keys: keys[..., :1]),
+        ("num_actions", lambda actions: actions + 100),
+        ("reward_range", lambda paid: paid[:1]),
+    ],
+)
+def test_damaged_tables_never_reach_compiled_code(folder, name, damage):
+    arrays = read_arrays(folder / "policy.safetensors")
+    write_arrays(folder / "policy.safetensors", arrays | {name: damage(arrays[name])})
+    with pytest.raises(ValueError, match="saved"):
+        baselines.evaluate(baselines.load(folder))
+
+
+def test_results_from_other_code_become_a_run(tmp_path):
+    theirs = {"steps": [250, 30, 12.0], "success": [0, 1, True], "loss": [0.3, 0.2, 0.1]}
+    task = hm.get_task("Yield-v0", change_at=260)
+    baselines.Run.from_episodes(theirs, task, algorithm="qmix").save(tmp_path)
+    run = baselines.load(tmp_path)
+    assert run.episodes[["total_steps", "phase"]].to_numpy().tolist() == [
+        [250, 0],
+        [280, 0],
+        [292, 1],
+    ]
+    assert (run.label, run.episodes["loss"].tolist()) == ("qmix", [0.3, 0.2, 0.1])
+    with pytest.raises(ValueError, match="only episodes"):
+        baselines.evaluate(run)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"steps": [1]}, "'success' is missing"),
+        ({"steps": [1, None], "success": [1, 1]}, "steps in row 1"),
+        ({"steps": [1], "success": ["no"]}, "true or false"),
+        ({"steps": [1, 1], "success": [1, 1], "total_steps": [2, 1]}, "total_steps falls"),
+        ({"steps": [1], "success": [1], "phase": [2]}, "no maze 0 in phase 2"),
+    ],
+)
+def test_bad_results_from_other_code_are_named(columns, message):
+    with pytest.raises(ValueError, match=message):
+        baselines.Run.from_episodes(pd.DataFrame(columns), "Yield-v0")
