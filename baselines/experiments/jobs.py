@@ -35,6 +35,9 @@ class Headway:
     seconds: float
 
 
+News = Outcome | Headway | None  # of a run: it is over, it has got so far, or it is under way
+
+
 def carry_out(job: Job) -> Outcome:
     """Train the run, or finish it if its folder holds a start."""
     condition, began, failure = job.condition, time.monotonic(), None

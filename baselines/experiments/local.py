@@ -1,8 +1,9 @@
 """Carrying out a sweep's runs on this machine's cores."""
 
+import time
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 
@@ -10,7 +11,7 @@ import joblib
 
 import hetero_mazes as hm
 from baselines.catalog import algorithm_class
-from baselines.experiments.jobs import Headway, Job, Outcome, headway
+from baselines.experiments.jobs import Job, News, Outcome, headway
 from baselines.experiments.workers import Worker
 from baselines.tabular.learner import TabularLearner
 from baselines.training import train
@@ -18,10 +19,8 @@ from baselines.training import train
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
-def run_here(
-    jobs: Sequence[Job], at_once: int | None
-) -> Iterator[tuple[Job, Outcome | Headway | None]]:
-    """News of runs as it comes. A worker gets its next only when free, so long ones spread evenly."""
+def run_here(jobs: Sequence[Job], at_once: int | None) -> Generator[tuple[Job, News], None, None]:
+    """News of runs as it comes. Only a free worker is given one, so long runs spread evenly."""
     waiting = deque(jobs)
     running: dict[Future[Outcome], tuple[Worker, Job]] = {}
     idle = [Worker() for _ in range(min(at_once or _fitting_the_cores(jobs), len(jobs)))]
@@ -31,6 +30,7 @@ def run_here(
             worker.wake()
         if len(idle) > 1:
             _compile_for(jobs)
+        looked = time.monotonic()
         while waiting or running:
             while waiting and idle:
                 worker, job = idle.pop(), waiting.popleft()
@@ -41,7 +41,8 @@ def run_here(
                 worker, job = running.pop(future)
                 idle.append(worker)
                 yield job, worker.outcome(future)
-            if not done:
+            if time.monotonic() > looked + _SECONDS_BETWEEN_LOOKS:
+                looked = time.monotonic()
                 yield from ((job, headway(job.folder)) for _, job in running.values())
 
 

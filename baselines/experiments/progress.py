@@ -9,7 +9,7 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from baselines.experiments.jobs import Headway, Job, Outcome
+from baselines.experiments.jobs import Headway, Job, News, Outcome
 
 _SECONDS_BETWEEN_UPDATES = 0.25
 
@@ -25,7 +25,7 @@ class Forecast:
         self._expected: dict[str, float] = {}  # seconds a run, by fingerprint
         self._seen: dict[Job, Headway] = {}
 
-    def note(self, job: Job, news: Outcome | Headway | None, now: float) -> None:
+    def note(self, job: Job, news: News, now: float) -> None:
         kind = job.condition.fingerprint
         self.running.setdefault(job, now)
         if isinstance(news, Outcome):
@@ -46,8 +46,8 @@ class Forecast:
         """`None` until something has been timed. Untimed runs are taken to be of average length."""
         if not self._expected:
             return None
-        expected = defaultdict(lambda: average, self._expected)
         average = fmean(self._expected.values())
+        expected = defaultdict(lambda: average, self._expected)
         work = sum(count * expected[kind] for kind, count in self._unfinished.items())
         longest = 0.0
         for job, began in self.running.items():
@@ -71,7 +71,7 @@ class SweepBar(Progress):
         self._bar = self.add_task(f"0 of {len(jobs):,} runs", total=1)
         self._began = self._updated = time.monotonic()
 
-    def note(self, job: Job, news: Outcome | Headway | None) -> None:
+    def note(self, job: Job, news: News) -> None:
         forecast, now = self._forecast, time.monotonic()
         forecast.note(job, news, now)
         over = forecast.finished == self._count

@@ -234,8 +234,8 @@ def _refuse_too_many(algorithms: list[Entry], tasks: list[Entry], seeds: int) ->
     )
     if variants * task_count > MAX_CONDITIONS or variants * task_count * seeds > MAX_RUNS:
         raise ValueError(
-            f"{variants:,} algorithms × {task_count:,} tasks × {seeds:,} seeds is too many: a study "
-            f"has at most {MAX_CONDITIONS:,} pairs of algorithm and task, and {MAX_RUNS:,} runs"
+            f"{variants:,} algorithms × {task_count:,} tasks × {seeds:,} seeds is too many: the "
+            f"limits are {MAX_CONDITIONS:,} pairs of algorithm and task, and {MAX_RUNS:,} runs"
         )
 
 

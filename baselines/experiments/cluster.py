@@ -1,0 +1,152 @@
+"""Carrying out a sweep's runs on Dask, with no shared file system.
+
+A run's folder travels by value: out with whatever an earlier try left, and back to be saved by the
+client. A long run comes back at a checkpoint every so often and sets out again, so a lost worker
+costs little.
+"""
+
+import dataclasses
+import multiprocessing
+import queue
+import shutil
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import wait
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import distributed
+
+from baselines.experiments.jobs import Headway, Job, News, Outcome, failure_text, headway
+from baselines.experiments.workers import Worker
+from baselines.runs import storage
+from baselines.runs.files import replacing
+
+SECONDS_A_LEG = 600
+_SECONDS_BETWEEN_LOOKS = 0.5
+_SECONDS_TO_CONNECT = 10
+_MOST_SUBMITTED = 2048  # enough to fill a large cluster, or to make an adaptive one grow
+
+Files = dict[str, bytes]
+
+_this_thread = threading.local()
+
+
+def run_on_cluster(
+    jobs: Sequence[Job], at_once: int | None, address: str
+) -> Generator[tuple[Job, News], None, None]:
+    """News of runs as it comes. Dask gives those of a lost worker to another."""
+    dask: Any = distributed  # its client has few types
+    waiting, topic = deque(jobs), f"sweep-{uuid4().hex}"
+    submitted: dict[str, tuple[Job, Any]] = {}
+    inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+    with dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
+        client.subscribe_topic(topic, lambda event: inbox.put(event[1]))
+        while waiting or submitted:
+            if client.status != "running":
+                raise ConnectionError(f"lost the scheduler at {address}; finished runs are saved")
+            while waiting and len(submitted) < (at_once or _MOST_SUBMITTED):
+                job, key = waiting.popleft(), f"run-{uuid4().hex}"
+                order = Order(job, _pack(job.folder), topic, SECONDS_A_LEG)
+                future = client.submit(_run_a_leg, order, key=key)
+                future.add_done_callback(lambda done: inbox.put((done.key, "done")))
+                submitted[key] = job, future
+            try:
+                key, message = inbox.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            except queue.Empty:
+                continue
+            if key not in submitted:
+                continue
+            if message != "done":
+                yield submitted[key][0], message and Headway(*message)
+                continue
+            job, future = submitted.pop(key)
+            if outcome := _bring_home(job, future):
+                yield job, outcome
+            else:
+                waiting.appendleft(job)
+
+
+class Order:
+    """Not a dataclass or a tuple, since Dask would take those apart to look for its own objects."""
+
+    def __init__(self, job: Job, files: Files, topic: str, seconds: float) -> None:
+        self.condition, self.seed = job.condition, job.seed
+        self.files, self.topic, self.seconds = files, topic, seconds
+
+
+def _bring_home(job: Job, future: Any) -> Outcome | None:
+    """Save what came back. `None` means that the run has further to go."""
+    outcome: Outcome | None
+    try:
+        outcome, files = future.result()
+    except Exception as error:
+        return Outcome(failure=failure_text(error))
+    _unpack(files, job.folder)
+    if outcome and not outcome.failure:
+        shutil.rmtree(job.folder / storage.CHECKPOINT, ignore_errors=True)
+    return outcome
+
+
+def _run_a_leg(order: Order) -> tuple[Outcome | None, Files]:
+    """On a Dask worker. The run gets a process of its own, as it does at home: threads would share
+    PyTorch's random stream, and a crash would take their runs with it.
+    """
+    host: Any = distributed.get_worker()
+    key = host.get_current_task()
+    multiprocessing.current_process().daemon = False  # or it may not start a process
+    worker = vars(_this_thread).setdefault("worker", Worker())
+
+    def tell(seen: Headway | None) -> None:
+        host.log_event(order.topic, (key, seen and dataclasses.astuple(seen)))
+
+    def is_wanted() -> bool:
+        return bool(host.status.name != "closed" and host.state.tasks[key].state != "cancelled")
+
+    with tempfile.TemporaryDirectory(dir=host.local_directory) as scratch:
+        job = Job(order.condition, order.seed, Path(scratch) / "run")
+        _unpack(order.files, job.folder)
+        return _watch(worker, job, order.seconds, tell, is_wanted), _pack(job.folder)
+
+
+def _watch(
+    worker: Worker,
+    job: Job,
+    seconds: float,
+    tell: Callable[[Headway | None], None],
+    is_wanted: Callable[[], bool],
+) -> Outcome | None:
+    """Carry out `job` to its end, or to the first checkpoint after `seconds`."""
+    until, last = time.monotonic() + seconds, headway(job.folder)
+    future = worker.begin(job)
+    while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+        seen = headway(job.folder)
+        if not is_wanted() or (seen and seen != last and time.monotonic() > until):
+            worker.kill()
+            return None
+        tell(last := seen)
+    return worker.outcome(future)
+
+
+def _pack(folder: Path) -> Files:
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _unpack(files: Files, folder: Path) -> None:
+    """In an order that leaves a sound run, wherever it is cut short."""
+    if storage.HEADER not in files:
+        return
+    state = f"{storage.CHECKPOINT}/{storage.CHECKPOINT_STATE}"
+    is_new = not (folder / storage.HEADER).exists()
+    place = folder.with_name(f".{folder.name}.{uuid4().hex}.draft") if is_new else folder
+    for name in sorted(files, key=lambda name: (name == storage.HEADER, name == state)):
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(place / name) as draft:
+            draft.write_bytes(files[name])
+    if is_new:
+        place.rename(folder)

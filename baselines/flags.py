@@ -1,0 +1,52 @@
+"""An algorithm's settings as command-line flags, with the types and help that its class gives."""
+
+import functools
+import inspect
+from types import SimpleNamespace
+from typing import Annotated, Any
+
+import tyro
+from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
+
+from hetero_mazes.validation import whole_number
+
+
+def settings_flags(algorithm: type[Any]) -> Any:
+    """An annotation that tyro reads as `algorithm`, but whose `vars` are the changed settings.
+
+    The algorithm itself is made later, by `train`, whose errors are the clearer.
+    """
+    parameters = inspect.signature(algorithm).parameters
+    if not parameters:
+        return Annotated[Any, tyro.conf.arg(constructor=lambda: SimpleNamespace())]
+
+    @functools.wraps(algorithm.__init__)
+    def collect(self: object, **given: Any) -> None:
+        vars(self).update({k: v for k, v in given.items() if v != parameters[k].default})
+
+    body = {"__init__": collect, "__doc__": algorithm.__doc__, "__module__": algorithm.__module__}
+    return Annotated[type(algorithm.__name__, (algorithm,), body), tyro.conf.OmitArgPrefixes]
+
+
+ROUND_NUMBERS = ConstructorRegistry()
+"""Within `with ROUND_NUMBERS`, a count may be written as 2e6."""
+
+
+@ROUND_NUMBERS.primitive_rule
+def _count(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[int] | None:
+    if info.type is not int:
+        return None
+    return PrimitiveConstructorSpec(
+        nargs=1,
+        metavar="INT",
+        instance_from_str=lambda words: _read_count(words[0]),
+        is_instance=lambda value: isinstance(value, int),
+        str_from_instance=lambda value: [str(value)],
+    )
+
+
+def _read_count(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        return whole_number(float(text), "it")
