@@ -35,7 +35,10 @@ _TRIES_PER_AGENT = 4
 
 
 def route_in_turn(task: Task, bounds: Bounds, makespan: int, budget: Budget) -> Ints | None:
-    """Actions that finish within `makespan`, if half of what is left of `budget` finds some."""
+    """An optimal plan's actions, if half of what is left of `budget` finds one.
+
+    No plan may be shorter than `makespan`.
+    """
     maze, count = task.mazes[0], task.num_agents
     shape, reserve = (makespan + 1, maze.walls.size), budget.left // 2
     price = 6 * COST_OF_A_BYTE * shape[0] * shape[1]
@@ -58,6 +61,8 @@ def route_in_turn(task: Task, bounds: Bounds, makespan: int, budget: Budget) -> 
             path[0] = starts[agent]
             length, visited = _route(world, steps, owners, visits, mark, path, actions[agent])
             budget.spend(_COST_OF_A_CALL + _COST_OF_A_VISIT * visited)
+            if not length and task.collisions == "none":  # nobody was in the way: a proof
+                return route_in_turn(task, bounds, makespan + 1, budget)
             if not length:
                 order.remove(agent)
                 order.insert(0, agent)

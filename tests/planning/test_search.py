@@ -132,6 +132,12 @@ def test_agents_that_cannot_stop_wait_by_refusing_each_other():
     assert replayed_makespan(maze, on_goal="roam", can_stop=False, collisions="none") > 3
 
 
+def test_a_roaming_agent_that_cannot_stop_walks_to_a_wall_to_get_in_step():
+    starts = [(10, 10), (10, 12), (12, 10), (12, 12)]
+    maze = hm.Maze(np.zeros((23, 23), bool), starts, [(10, 11), *starts[1:]])
+    assert replayed_makespan(maze, on_goal="roam", can_stop=False, collisions="none") == 21
+
+
 @pytest.mark.parametrize("keywords", ALL_RULES)
 def test_agents_that_all_start_on_their_goals_still_play_a_step(keywords):
     maze = hm.Maze(np.zeros((2, 3), bool), [(0, 0), (1, 2)], [(0, 0), (1, 2)])
