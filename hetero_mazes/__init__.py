@@ -1,7 +1,9 @@
 """PettingZoo mazes in which agents see at different resolutions and goals move mid-training."""
 
 from hetero_mazes.envs.aec import env
+from hetero_mazes.envs.joint import JointEnv, joint_env
 from hetero_mazes.envs.parallel import MazeEnv, parallel_env
+from hetero_mazes.envs.sb3 import sb3_env
 from hetero_mazes.envs.vector import VectorEnv, vector_env
 from hetero_mazes.formats.files import load_maze
 from hetero_mazes.formats.movingai import load_movingai
@@ -13,6 +15,7 @@ from hetero_mazes.registry import TaskLike, get_task, register, task_names
 from hetero_mazes.task import Task
 
 __all__ = [
+    "JointEnv",
     "Maze",
     "MazeEnv",
     "Plan",
@@ -23,11 +26,13 @@ __all__ = [
     "VectorEnv",
     "env",
     "get_task",
+    "joint_env",
     "load_maze",
     "load_movingai",
     "lower_bound",
     "parallel_env",
     "register",
+    "sb3_env",
     "selfish_makespan",
     "solve",
     "step_limit",

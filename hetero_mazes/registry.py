@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import pettingzoo
 
 from hetero_mazes.formats.files import load_task
@@ -15,6 +16,7 @@ from hetero_mazes.validation import unknown, validated
 TaskLike = str | PathLike[str] | Task | Maze | Sequence[Maze]
 
 DEFAULT_TASK = "Yield-v0"
+JOINT_ENTRY_POINT = "hetero_mazes.envs.joint:JointEnv"
 _FILE_ENDINGS = (".toml", ".txt", ".map", ".scen")
 
 # A packaged task stays a path until it is first used, which keeps the import short.
@@ -32,7 +34,7 @@ def task_names() -> list[str]:
 
 
 def register(name: str, task: TaskLike) -> None:
-    """Give `task` a name, here and in PettingZoo's registry as `hetero_mazes/<name>`."""
+    """Give `task` a name, which is `hetero_mazes/<name>` to PettingZoo and to Gymnasium."""
     named = get_task(task, name=name)
     if name not in _tasks:
         _add(name, named)
@@ -41,13 +43,19 @@ def register(name: str, task: TaskLike) -> None:
 
 
 def _add(name: str, task: Task | Path) -> None:
+    full_name, arguments = f"hetero_mazes/{name}", {"task": name}
+    # Gymnasium goes first, since it refuses every name that PettingZoo does. Its passive checker
+    # would warn of the list that `per_agent_rewards` asks for.
+    try:
+        gymnasium.register(full_name, JOINT_ENTRY_POINT, disable_env_checker=True, kwargs=arguments)
+    except gymnasium.error.RegistrationError:
+        raise ValueError(
+            f"{name!r} clashes with a registered task: one has a version, like '-v0', and one none"
+        ) from None
+    except gymnasium.error.Error:
+        raise ValueError(f"{name!r} cannot name a task; use a form like 'MyMaze-v0'") from None
     for kind, constructor in (("parallel", "parallel_env"), ("aec", "env")):
-        try:
-            pettingzoo.register(
-                kind, f"hetero_mazes/{name}", f"hetero_mazes:{constructor}", kwargs={"task": name}
-            )
-        except pettingzoo.env_registry.exceptions.PettingZooRegistryError:
-            raise ValueError(f"{name!r} cannot name a task; use a form like 'MyMaze-v0'") from None
+        pettingzoo.register(kind, full_name, f"hetero_mazes:{constructor}", kwargs=arguments)
     _tasks[name] = task
 
 
