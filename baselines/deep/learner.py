@@ -1,0 +1,165 @@
+"""The settings and the training loop that all deep methods share.
+
+A method says which networks it wants, in `blueprints`, and how it learns, in `new_trainer`.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, ClassVar, Protocol, TypeVar
+
+import torch
+from pettingzoo import ParallelEnv
+from pydantic import Field
+
+import hetero_mazes as hm
+from baselines.algorithm import Arrays, Recorder, Start
+from baselines.deep.networks import Blueprint
+from baselines.deep.policy import DeepPolicy, Roster
+from baselines.deep.rollouts import Collector, Rollout
+from baselines.runs.files import group, under
+from baselines.settings import LEARNER_STREAM, derived_seed, settings
+from hetero_mazes.validation import Fraction, Positive, Real
+
+T = TypeVar("T")
+Logs = Mapping[str, Mapping[str, float]]  # a row for each table
+Units = Annotated[Positive, Field(le=4096)]
+AboveZero = Annotated[Real, Field(gt=0)]
+NotNegative = Annotated[Real, Field(ge=0)]
+
+_LOG_ROWS = 2000
+
+
+class Trainer(Protocol):
+    """Changes a policy's networks in place, one rollout at a time."""
+
+    def learn(self, rollout: Rollout) -> None: ...
+
+    def logs(self) -> Logs:
+        """Figures about the last `learn`. Only asked for now and then."""
+
+    def arrays(self) -> Arrays:
+        """All that a checkpoint needs besides the policy and the collector."""
+
+    def take(self, arrays: Arrays) -> None: ...
+
+
+@settings
+class DeepLearner:
+    """The defaults are Uwano's Table 1."""
+
+    logs_to_tensorboard: ClassVar[bool] = True
+    keeps_values: ClassVar[bool] = False  # these two ask the collector for parts of a `Rollout`
+    keeps_final_views: ClassVar[bool] = False
+
+    total_steps: Positive = 20_000_000
+    """Joint steps to play over all copies, rounded up to a step of each."""
+    num_envs: Positive = 32
+    """Copies of the env that are played as one batch."""
+    rollout_steps: Positive = 25
+    """Steps of each copy between updates."""
+    learning_rate: AboveZero = 0.0007
+    """The optimiser's step size."""
+    gamma: Fraction = 0.99
+    """The discount."""
+    device: str = "cpu"
+    """Where the networks run: cpu, or a torch device such as cuda."""
+
+    def blueprints(self, roster: Roster) -> list[Blueprint]:
+        """One for each agent, or a single one for agents that all have the same actions."""
+        raise NotImplementedError
+
+    def new_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> Trainer:
+        raise NotImplementedError
+
+    def new_policy(self, roster: Roster, seed: int) -> DeepPolicy:
+        return DeepPolicy(roster, self.blueprints(roster), derived_seed(seed, LEARNER_STREAM, 0))
+
+    def adapt(self, task: hm.Task) -> hm.Task:
+        """Flat views at their native size. An agent that has left is the same as one that waits."""
+        return task.replace(observation="flat", upsample=False, dtype="float32", finish="together")
+
+    def load_policy(self, arrays: Arrays) -> DeepPolicy:
+        policy = self.new_policy(Roster.read(arrays), seed=0)
+        policy.take(arrays)
+        return policy
+
+    def first_policy(self, env: ParallelEnv, seed: int, start: Start) -> DeepPolicy:
+        """The policy that training begins with, on the training device."""
+        policy = self.new_policy(Roster.of(env), seed)
+        if saved := start.policy or group("policy", start.checkpoint or {}):
+            policy.take(saved)
+        policy.networks.to(_usable(self.device))
+        return policy
+
+    def new_collector(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> Collector:
+        keeps = {"keeps_values": self.keeps_values, "keeps_final_views": self.keeps_final_views}
+        return Collector(env, policy, self.num_envs, self.rollout_steps, seed, **keeps)
+
+    def next_length(self, steps: int) -> int:
+        """The length of the rollout that follows `steps` steps; 0 when the budget is spent."""
+        return max(0, min(self.rollout_steps, -((steps - self.total_steps) // self.num_envs)))
+
+    def is_log_due(self, before: int, after: int) -> bool:
+        return before * _LOG_ROWS // self.total_steps < after * _LOG_ROWS // self.total_steps
+
+    def train(
+        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
+    ) -> DeepPolicy:
+        start = start or Start()
+        with one_thread():
+            policy = self.first_policy(env, seed, start)
+            collector = self.new_collector(env, policy, seed)
+            trainer, steps = self.new_trainer(env, policy, seed), 0
+            if saved := start.checkpoint:
+                collector.take(group("collector", saved))
+                trainer.take(group("trainer", saved))
+                steps = int(saved["collector/env/total_steps"][0])
+
+            def state() -> Arrays:
+                learnt = under("policy", policy.arrays()) | under("trainer", trainer.arrays())
+                return learnt | under("collector", collector.arrays())
+
+            recorder.watch(policy)
+            while length := self.next_length(steps):
+                rollout, episodes = collector.collect(steps, length)
+                steps += length * self.num_envs
+                recorder.add(episodes)
+                trainer.learn(rollout)
+                if self.is_log_due(rollout.first_step, steps):
+                    for table, row in trainer.logs().items():
+                        recorder.log(table, steps, row)
+                recorder.checkpoint(steps, state)
+        policy.networks.cpu()
+        return policy
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to gain from threads, and a run must not depend on them."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def for_each_agent(name: str, value: T | tuple[T, ...], defaults: list[T]) -> list[T]:
+    """A setting's own values if it has one for each agent, and otherwise `defaults`."""
+    if not isinstance(value, tuple):
+        return defaults
+    if len(value) != len(defaults):
+        raise ValueError(
+            f"{name} has {len(value)} values for {len(defaults)} agents; "
+            "give one for all, or one per agent"
+        )
+    return list(value)
+
+
+def _usable(name: str) -> torch.device:
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (AssertionError, RuntimeError, ImportError) as error:
+        raise ValueError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
+    return torch.device(name)

@@ -1,0 +1,162 @@
+"""A team of networks: who uses which, how they are saved, and acting one step at a time."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium.spaces import flatten
+from numpy.typing import NDArray
+from pettingzoo import ParallelEnv
+
+from baselines.algorithm import Arrays, ByAgent
+from baselines.arena import action_counts, task_beneath
+from baselines.deep.batches import state_size, view_sizes
+from baselines.deep.networks import Blueprint, Network
+from baselines.runs.files import group, under
+from hetero_mazes.engine import entry_point
+
+_SEEDING = threading.Lock()  # torch's layers draw their first weights from one global stream
+
+
+class Roster(NamedTuple):
+    """All that decides the networks' shapes, apart from the settings."""
+
+    views: list[int]  # how many numbers each agent sees
+    actions: list[int]
+    coarse: list[bool]
+    state: int  # the size of the global state; 0 if there is none
+
+    @classmethod
+    def of(cls, env: ParallelEnv) -> "Roster":
+        """Nothing is known of the sensors in another library's env, so they count as coarse."""
+        task, views = task_beneath(env), view_sizes(env)
+        coarse = [size > 1 for size in task.block_sizes] if task else [True] * len(views)
+        return cls(views, action_counts(env), coarse, state_size(env))
+
+    def arrays(self) -> Arrays:
+        return {"agents": np.array(self[:3], np.int64), "state_size": np.array([self.state])}
+
+    @classmethod
+    def read(cls, arrays: Arrays) -> "Roster":
+        agents, state = arrays["agents"].astype(np.int64), arrays["state_size"].astype(np.int64)
+        widest = max(max(values.shape, default=0) for values in arrays.values() if values.size)
+        shaped = agents.ndim == 2 and len(agents) == 3 and agents.size and state.shape == (1,)
+        if not (shaped and 1 <= agents[:2].min() <= agents[:2].max() <= widest and state[0] >= 0):
+            raise ValueError("the saved policy is damaged: its sizes do not fit its weights")
+        views, actions, coarse = agents.tolist()
+        return cls(views, actions, [bool(flag) for flag in coarse], int(state[0]))
+
+
+class Squad(NamedTuple):
+    """A network and the agents that use it. Its rows go copy by copy, then member by member."""
+
+    network: Network
+    members: slice
+    size: int
+    view_size: int  # its members' widest; any further inputs are a one-hot of which member it is
+
+    def blank_inputs(self, *leading: int) -> NDArray[np.float32]:
+        """(*leading, members, inputs), with each member's identity filled in."""
+        inputs = np.zeros((*leading, self.size, self.network.blueprint.inputs), np.float32)
+        if spare := inputs.shape[-1] - self.view_size:
+            inputs[..., self.view_size :] = np.eye(self.size, spare)
+        return inputs
+
+
+@entry_point
+def draw_actions(logits: Any, draws: Any, actions: Any) -> None:
+    """Sample the softmax of `logits` (copies, agents, actions), given uniform `draws`."""
+    for copy in range(logits.shape[0]):
+        for agent in range(logits.shape[1]):
+            row = logits[copy, agent]
+            top, total = row[0], np.float32(0)
+            for logit in row:
+                top = max(top, logit)
+            for logit in row:
+                total += np.exp(logit - top)
+            left, chosen = draws[copy, agent] * total, 0
+            for action in range(len(row)):
+                weight = np.exp(row[action] - top)
+                chosen = action if left >= 0 and weight > 0 else chosen
+                left -= weight
+            actions[copy, agent] = chosen
+
+
+class DeepPolicy:
+    """One network for each agent or, given a single blueprint, one for all."""
+
+    def __init__(self, roster: Roster, blueprints: Sequence[Blueprint], seed: int) -> None:
+        self.roster, self.num_agents = roster, len(roster.views)
+        with _SEEDING, torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            self.networks = torch.nn.ModuleList(map(Network, blueprints))
+        size = self.num_agents // len(blueprints)
+        self.squads: list[Squad] = []
+        for first, network in zip(range(0, self.num_agents, size), self.networks, strict=True):
+            assert isinstance(network, Network)
+            members = slice(first, first + size)
+            self.squads.append(Squad(network, members, size, max(roster.views[members])))
+        self._random = np.random.default_rng()
+
+    @property
+    def device(self) -> torch.device:
+        return self.squads[0].network.centre.device
+
+    def blank_logits(self, *leading: int) -> NDArray[np.float32]:
+        """(*leading, agents, actions). An action that an agent lacks keeps a chance of 0."""
+        return np.full((*leading, self.num_agents, max(self.roster.actions)), -np.inf, np.float32)
+
+    def reset(self, env: ParallelEnv, seed: int | None) -> None:
+        self._agents = list(env.possible_agents)
+        self._spaces = [env.observation_space(agent) for agent in self._agents]
+        self._memories = [squad.network.new_memory(squad.size) for squad in self.squads]
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+
+    @torch.no_grad()
+    def logits(self, observations: ByAgent) -> NDArray[np.float32]:
+        """Each agent's preferences at the episode's next step."""
+        logits = self.blank_logits()
+        for squad, memory in zip(self.squads, self._memories, strict=True):
+            inputs, members = squad.blank_inputs(), squad.members
+            for row, agent, space in zip(
+                inputs, self._agents[members], self._spaces[members], strict=True
+            ):
+                if agent in observations:
+                    view: Any = flatten(space, observations[agent])
+                    row[: len(view)] = view
+            chosen, _ = squad.network.step(torch.from_numpy(inputs).to(self.device), memory)
+            logits[members, : chosen.shape[1]] = chosen.numpy(force=True)
+        return logits
+
+    def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
+        logits = self.logits(observations)
+        actions = logits.argmax(axis=1)
+        if not greedy:
+            draw_actions(logits[None], self._random.random((1, self.num_agents)), actions[None])
+        by_agent = zip(self._agents, actions.tolist(), strict=True)
+        return {agent: action for agent, action in by_agent if agent in observations}
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return self.networks.state_dict()
+
+    def arrays(self) -> Arrays:
+        weights = {
+            name: values.numpy(force=True).copy() for name, values in self._tensors().items()
+        }
+        return self.roster.arrays() | under("networks", weights)
+
+    def take(self, arrays: Arrays) -> None:
+        """Fill the networks from `arrays()`, which may come from a file."""
+        saved, mine = group("networks", arrays), self._tensors()
+        if {n: w.shape for n, w in saved.items()} != {n: w.shape for n, w in mine.items()}:
+            raise ValueError(
+                "the saved networks have other layers or sizes than these settings give; "
+                "use the settings with which they were trained"
+            )
+        if not all(np.isfinite(weights).all() for weights in saved.values()):
+            raise ValueError("the saved policy is damaged: it has weights that are not finite")
+        for name, weights in mine.items():
+            weights.copy_(torch.tensor(saved[name]))
