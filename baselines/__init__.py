@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from baselines.arena import task_of
     from baselines.catalog import algorithm_names
     from baselines.evaluation import evaluate, replay
+    from baselines.experiments.report import report
+    from baselines.experiments.summary import summarize
+    from baselines.experiments.sweep import sweep
     from baselines.runs.record import Run
     from baselines.runs.storage import load
     from baselines.training import resume, train
@@ -27,7 +30,10 @@ _HOMES = {
     "evaluate": "evaluation",
     "load": "runs.storage",
     "replay": "evaluation",
+    "report": "experiments.report",
     "resume": "training",
+    "summarize": "experiments.summary",
+    "sweep": "experiments.sweep",
     "task_of": "arena",
     "train": "training",
 }
@@ -42,7 +48,10 @@ __all__ = [
     "evaluate",
     "load",
     "replay",
+    "report",
     "resume",
+    "summarize",
+    "sweep",
     "task_of",
     "train",
 ]

@@ -1,0 +1,163 @@
+"""Drawing curves, and saving figures for a page and for a paper."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
+
+import hetero_mazes as hm
+from baselines.experiments.curves import STEPS, Curve, clock_for, curve_of, greedy_episodes
+from baselines.experiments.groups import Group
+from baselines.experiments.optima import optima
+from baselines.experiments.sections import Picture
+from baselines.runs.files import replacing
+from hetero_mazes.rendering import agent_colour
+
+MOST_CURVES = 8  # in one figure: as many as there are colours
+INK, GREY = "#1d2129", "#737a85"
+_LOG_SCALE_FROM = 8  # the ratio of the longest makespan to the shortest
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a label with dollars is not a formula
+    "text.usetex": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+}
+
+
+@contextmanager
+def saved_figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure to draw on, in inches, which is then written to `path` as PNG and as PDF."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(width, height), dpi=150, layout="constrained")
+        yield figure
+        with replacing(path.with_suffix(".png")) as draft:
+            figure.savefig(draft, format="png")
+        figure.set_layout_engine(None)  # laying out is half of the work, and it is done
+        with replacing(path.with_suffix(".pdf")) as draft:
+            figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
+
+
+def learning_figure(groups: Sequence[Group], path: Path) -> Picture:
+    """The makespans of up to `MOST_CURVES` methods on one task, training beside greedy."""
+    clock, task = clock_for(groups), groups[0].task
+    tables = {
+        "Training episodes": [[run.episodes for run in group.runs] for group in groups],
+        "Greedy episodes": [list(map(greedy_episodes, group.runs)) for group in groups],
+    }
+    panels = {
+        title: [curve_of(g.label, t, "steps", clock) for g, t in zip(groups, by_group, strict=True)]
+        for title, by_group in tables.items()
+    }
+    panels = {title: curves for title, curves in panels.items() if any(curves)}
+    with saved_figure(path, 9, 3.8) as figure:
+        row = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
+        for axes, (title, curves) in zip(row, panels.items(), strict=True):
+            draw_curves(axes, curves, clock)
+            axes.set_title(title)
+        for axes in row:
+            if task:
+                mark_optimum(axes, task, clock)
+                mark_changes(axes, task, clock)
+        scale_makespans(row[0])
+        figure.suptitle(fitted(groups[0].task_name, 90))
+        add_legend(figure, row)
+    return Picture(
+        path.with_suffix(".png"),
+        "Makespan: the interquartile mean over seeds, with its 95% bootstrap interval. "
+        "A curve ends where its shortest run does.",
+    )
+
+
+def draw_curves(axes: Axes, curves: Sequence[Curve | None], clock: str) -> None:
+    """A curve's colour follows from its place, which `None` holds for one that is missing."""
+    for place, curve in enumerate(curves):
+        if curve:
+            draw_curve(axes, curve, agent_colour(place))
+    axes.set_xlabel(clock)
+    axes.margins(x=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=True))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def draw_curve(axes: Axes, curve: Curve, colour: str, style: str = "-") -> None:
+    marker = "o" if len(curve.x) == 1 else ""
+    axes.fill_between(curve.x, curve.y.low, curve.y.high, color=colour, alpha=0.18, linewidth=0)
+    # The space keeps matplotlib from hiding a label that starts with an underscore.
+    label = " " + fitted(curve.label, 32)
+    axes.plot(curve.x, curve.y.value, color=colour, linestyle=style, marker=marker, label=label)
+
+
+def mark_optimum(axes: Axes, task: hm.Task, clock: str) -> None:
+    best = {phase: optima(task, phase) for phase in _spans(axes, task, clock)}
+    label = "optimum" if all(each.exact for each in best.values()) else "lower bound"
+    levels = {phase: each.makespans.mean() for phase, each in best.items()}
+    mark_levels(axes, task, clock, levels, label=" " + label, color=INK, linestyle="--")
+
+
+def mark_levels(
+    axes: Axes, task: hm.Task, clock: str, levels: dict[int, float], **style: Any
+) -> None:
+    """A level line for each phase, over the time that it lasted."""
+    spans = _spans(axes, task, clock)
+    heights = np.repeat([levels[phase] for phase in spans], 2)
+    axes.plot(np.ravel(list(spans.values())), heights, linewidth=1, scalex=False, **style)
+
+
+def mark_changes(axes: Axes, task: hm.Task, clock: str) -> None:
+    for start, _ in list(_spans(axes, task, clock).values())[1:]:
+        axes.axvline(start, color=GREY, linewidth=1, linestyle=":", label=" change")
+
+
+def _spans(axes: Axes, task: hm.Task, clock: str) -> dict[int, tuple[float, float]]:
+    """Where each phase lies on the time axis, up to the end of the curves."""
+    end = axes.get_xlim()[1]
+    axes.set_xlim(0, end)
+    if clock != STEPS or task.phase is not None:
+        return {task.phase_at(0): (0, end)}
+    starts = [0, *(step for step in task.change_at if step < end)]
+    spans = enumerate(zip(starts, [*starts[1:], end], strict=True))
+    return {phase: span for phase, span in spans if span[0] < span[1]}
+
+
+def scale_makespans(axes: Axes) -> None:
+    """Early episodes are many times longer than late ones, and the late ones matter."""
+    axes.set_ylabel("Makespan (steps)")
+    shared = [each.dataLim for each in axes.get_shared_y_axes().get_siblings(axes)]
+    least, most = min(limits.y0 for limits in shared), max(limits.y1 for limits in shared)
+    if most > _LOG_SCALE_FROM * least > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+
+
+def add_legend(figure: Figure, panels: Sequence[Axes]) -> None:
+    """One legend at the right, with each kind of line once."""
+    lines = {
+        (label, str(line.get_color())): line
+        for axes in panels
+        for line in axes.get_lines()
+        if (label := str(line.get_label())).startswith(" ")
+    }
+    labels = [label for label, _ in lines]
+    figure.legend(list(lines.values()), labels, loc="outside right center", handletextpad=0.4)
+
+
+def fitted(text: str, width: int) -> str:
+    """At most two lines, so that a long label cannot squeeze the axes away."""
+    lines = textwrap.wrap(text, width)
+    if len(lines) > 2:  # variants differ at the end
+        lines = [lines[0], "…" + " ".join(lines)[1 - width :]]
+    return "\n ".join(lines)

@@ -1,0 +1,132 @@
+"""`report`: from runs to one self-contained page, with its figures and tables beside it."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+from baselines.experiments import animations, tables
+from baselines.experiments.figures import MOST_CURVES, learning_figure
+from baselines.experiments.groups import Group, by_task, group_runs
+from baselines.experiments.measures import STREAK, TOLERANCE
+from baselines.experiments.results import Results
+from baselines.experiments.sections import Picture, Section, picture_path
+from baselines.experiments.summary import Runs, aggregate, as_results, run_rows
+
+PAGE = "report.html"
+MOST_ANIMATIONS = 60  # a browser plays them all at once
+
+_READING_THE_TABLES = Section(
+    "Reading the tables",
+    [
+        "Each figure is the interquartile mean over seeds, with its 95% bootstrap interval below. "
+        "Success, makespan and collisions describe the last twentieth of a phase. Runs are judged "
+        "on greedy episodes if they played any, and otherwise on their training episodes.",
+        "Regret is the steps spent above the optimum in all training episodes. A run is steady "
+        f"from the first of {STREAK} episodes running within {TOLERANCE} steps of the optimum. "
+        f"It has recovered from a change once as many are within {TOLERANCE} steps of the margin "
+        "that it had before. A run that never gets there is charged the whole phase, and counted. "
+        "Forgetting is the rise in makespan over optimum on a phase, from its end to the run's.",
+        "Where the planner has no exact answer, the lower bound stands in for the optimum, and "
+        f"the table says so. {animations.RULE}",
+    ],
+)
+
+
+def report(
+    results: Runs,
+    out: str | PathLike[str] | None = None,
+    extra: Iterable[Section] = (),
+    *,
+    import_algorithms: bool = False,
+) -> Path:
+    """Write report.html, its figures and its tables to the folder `out`, and give the page's path.
+
+    `results` is a folder of runs, which is also the default `out`, or the runs themselves. The
+    `extra` sections come first. Animating a saved run of a user's own algorithm imports the module
+    that its files name, so that needs `import_algorithms`.
+    """
+    if out is None:
+        if not isinstance(results, str | PathLike):
+            raise ValueError("these runs did not come from a folder, so give out= to write to")
+        out = results
+    results, out = as_results(results), Path(out)
+    if not results.runs and not results.missing:
+        raise ValueError("there are no runs to report")
+
+    groups = group_runs(results.runs)
+    rows = run_rows(groups)
+    summary = aggregate(groups, rows)
+    words = tables.in_words(summary)
+    tables.write_table(words, out / "table", summary)
+    tables.write_text(out / "table-by-run.csv", tables.to_csv(rows))
+
+    sections, animations_left = [*_missing_runs(results), *extra], MOST_ANIMATIONS
+    for number, (name, on_task) in enumerate(by_task(groups).items(), 1):
+        played = [group for group in on_task if all(len(run.episodes) for run in group.runs)]
+        notes = [
+            f"No curve of {group.label}: it has a run that finished no episode."
+            for group in on_task
+            if not any(group is other for other in played)
+        ]
+        pictures = _curves(played, out, number)
+        animated = on_task[:animations_left]
+        animations_left -= len(animated)
+        for place, group in enumerate(animated, 1):
+            path = picture_path(out, number, name, place, group.label)
+            try:
+                run = animations.median_run(group, rows)
+                pictures.append(animations.animate(run, group.label, path, import_algorithms))
+            except animations.NotAnimated as reason:
+                notes.append(f"No animation of {group.label}: {reason}.")
+        if len(animated) < len(on_task):
+            notes.append(f"Only the first {MOST_ANIMATIONS} methods of a report are animated.")
+        sections.append(Section(name, notes, _table_of(words, name), pictures))
+
+    tables.write_text(out / PAGE, _page(results, [*sections, _READING_THE_TABLES]))
+    return out / PAGE
+
+
+def _missing_runs(results: Results) -> list[Section]:
+    if not results.missing:
+        return []
+    rows = [(each.task, each.label, each.seed, each.reason) for each in results.missing]
+    table = pd.DataFrame(rows, columns=["Task", "Method", "Seed", "Reason"])
+    seeds = table.groupby(["Task", "Method", "Reason"], sort=False)["Seed"]
+    table = seeds.agg(lambda column: ", ".join(map(str, column))).reset_index(name="Seeds")
+    note = f"{len(rows):,} of the study's runs are in none of the figures or tables below."
+    return [Section("Missing or failed runs", [note], table)]
+
+
+def _curves(groups: Sequence[Group], out: Path, number: int) -> list[Picture]:
+    return [
+        learning_figure(
+            groups[first : first + MOST_CURVES],
+            picture_path(out, number, groups[0].task_name, "curves", first // MOST_CURVES + 1),
+        )
+        for first in range(0, len(groups), MOST_CURVES)
+    ]
+
+
+def _table_of(words: pd.DataFrame, task_name: str) -> pd.DataFrame | None:
+    if words.empty or (own := words[words["Task"] == task_name]).empty:
+        return None
+    return tables.without_blanks(own.drop(columns="Task"))
+
+
+def _page(results: Results, sections: Sequence[Section]) -> str:
+    template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["embedded"] = _embedded
+    versions = {pair for run in results.runs for pair in run.versions.items()}
+    return environment.from_string(template).render(
+        results=results, sections=sections, versions=sorted(versions)
+    )
+
+
+def _embedded(path: Path) -> str:
+    return f"data:image/{path.suffix[1:]};base64,{base64.b64encode(path.read_bytes()).decode()}"

@@ -1,0 +1,96 @@
+"""Arai and Xu (2016): their Table 2 beside ours. docs/arai-xu.md tells the whole story."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from baselines.experiments.groups import Group, group_runs
+from baselines.experiments.intervals import estimate, share
+from baselines.experiments.results import Results
+from baselines.experiments.sections import Section
+from baselines.experiments.study import Study
+from baselines.experiments.tables import NOTHING, to_text, with_interval, write_table
+from baselines.papers.doorway_figures import detection_map, entropy_figure, patterns
+from baselines.papers.study_files import packaged_table
+from baselines.runs.record import Run
+
+PROPOSED = "entropy-q"
+SETTLED_EPISODES = 20
+SHORT_EPISODE = 17  # steps: the joint-state learners' level, at which Table 2 compares speed
+
+# Mean ± standard deviation over ten runs: state space, steps, and episodes to 17 steps.
+TABLE_2 = {
+    "independent-q": ("35", "no", NOTHING, NOTHING),
+    "joint-q": ("1,225", "yes", "17.1 ± 1.22", "164.9 ± 45.66"),
+    PROPOSED: ("100.8 ± 20.4", "yes", "13.5 ± 0.92", "79.4 ± 33.26"),
+}
+_HEADINGS = (
+    *("Learner", "Table\nrows", "Converged", "Steps,\nif converged"),
+    *("First 17-step\nepisode, if any", "Runs that\nhave one"),
+)
+_NOTES = (
+    "Ours are means with 95% intervals; the paper's are means ± standard deviations of ten runs.",
+    f"A run converged if its last {SETTLED_EPISODES} episodes all finish, in as many steps.",
+    "A first 17-step episode can be luck. The maze is a reconstruction from the paper's text.",
+)
+
+
+def study(seeds: int | None = None, full: bool = False) -> Study:
+    """It is always at the paper's full length."""
+    return Study.from_table(packaged_table("doorway", seeds))
+
+
+def conclude(results: Results, out: Path) -> list[Section]:
+    groups = group_runs(results.runs)
+    table = comparison(groups)
+    print(to_text(table), "", *_NOTES, sep="\n")
+    write_table(table, out / "paper-table")
+    sections = [Section("The paper's Table 2, and ours", [" ".join(_NOTES)], table)]
+    for runs in (group.runs for group in groups if group.label == PROPOSED):
+        figures = [detection_map(runs, out), entropy_figure(runs, out)]
+        notes, animations = patterns([run for run in runs if has_converged(run)], out)
+        print(*notes, sep="\n")
+        sections.append(Section("Interference states", pictures=figures))
+        sections.append(Section("Who gives way", notes, pictures=animations))
+    return sections
+
+
+def comparison(groups: list[Group]) -> pd.DataFrame:
+    rows = []
+    for group in groups:
+        rows.append(_our_row(group))
+        if group.label in TABLE_2:
+            rows.append(["the paper's", *TABLE_2[group.label], NOTHING])
+    return pd.DataFrame(rows, columns=_HEADINGS)
+
+
+def _our_row(group: Group) -> list[str]:
+    runs = group.runs
+    steps = [run.episodes["steps"].iloc[-1] for run in runs if has_converged(run)]
+    firsts = [first for run in runs if (first := first_short_episode(run))]
+    return [
+        group.label,
+        _mean(np.array([run.table_rows for run in runs], float)).removesuffix(".0"),
+        with_interval(share(len(steps), len(runs)), ".0%"),
+        _mean(steps),
+        _mean(firsts),
+        f"{len(firsts)} of {len(runs)}",
+    ]
+
+
+def _mean(values: ArrayLike) -> str:
+    return with_interval(estimate(values, trim=0), ",.1f") if np.size(values) else NOTHING
+
+
+def has_converged(run: Run) -> bool:
+    steps, success = (run.episodes[name].to_numpy() for name in ("steps", "success"))
+    last = slice(-SETTLED_EPISODES, None)
+    return bool(len(steps) >= SETTLED_EPISODES and success[last].all() and np.ptp(steps[last]) == 0)
+
+
+def first_short_episode(run: Run) -> int | None:
+    """The first training episode of 17 steps or fewer, counting from 1."""
+    short = np.flatnonzero(run.episodes["steps"].to_numpy() <= SHORT_EPISODE)
+    return int(short[0]) + 1 if len(short) else None
