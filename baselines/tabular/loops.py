@@ -52,7 +52,7 @@ class World(NamedTuple):
 
 
 @cache
-def _fused_loop(method: Method) -> Callable[..., Any]:
+def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
     choose, learn = steps_of(method)
     has_room = method.has_room
 
@@ -71,6 +71,8 @@ def _fused_loop(method: Method) -> Callable[..., Any]:
         """
         layout, rules, optics, state, crowd, claims, observations, actions = world
         counts, episode, agents = all_counts[0], state.episodes[0], state.agents[0]
+        if is_pair and not len(minds) == state.agents.shape[1] == 2:
+            raise AssertionError  # lets the compiler unroll the loops over agents
         for _ in range(_AGENT_STEPS_A_CALL // len(minds)):
             if not has_room(memory):
                 break
@@ -107,7 +109,7 @@ def _fused_loop(method: Method) -> Callable[..., Any]:
                     return True
         return False
 
-    return compiled(play, method)
+    return compiled(play, method, variant=str(is_pair))
 
 
 class CompiledLoop:
@@ -136,7 +138,8 @@ class CompiledLoop:
 
     def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
         """At most `episodes`, and none after the first that ends at `until_step` or later."""
-        policy, play = self._policy, _fused_loop(self._policy.method)
+        policy = self._policy
+        play = _fused_loop(policy.method, policy.num_agents == 2)
         results, returns = np.zeros(episodes, RESULT), np.zeros((episodes, policy.num_agents))
         self._counts["episodes"] = 0
         progress = self._counts, results, returns, until_step

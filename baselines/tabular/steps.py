@@ -51,9 +51,9 @@ class Steps(NamedTuple):
     learn: Callable[[Memory, Records, Ints, bool], None]
 
 
-def compiled(function: Callable[..., Any], method: Method) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], method: Method, variant: str = "") -> Callable[..., Any]:
     """An entry point for one method, which may also call the files beside this folder."""
-    return entry_point(function, method.name, also=(Path(__file__).parents[1],))
+    return entry_point(function, method.name + variant, also=(Path(__file__).parents[1],))
 
 
 @cache

@@ -1,6 +1,7 @@
 """The plain data that the rules work on, and how a task becomes it.
 
-Types are fixed here, once: an int in place of a float would compile everything again.
+Types are fixed here, once: an int in place of a float would compile everything again. Fields that
+serve as indices are unsigned, which spares Numba's test for a negative one.
 """
 
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ NOBODY = NO_GOAL = -1
 BLOCK, PRIORITY, PASS_THROUGH = range(3)
 FREEZE, VANISH, ROAM = range(3)
 
+unsigned = np.uint64
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Records = NDArray[Any]  # an array of one of the record types below
@@ -28,8 +31,8 @@ def record_type(**fields: Any) -> np.dtype[Any]:
 
 AGENT = record_type(
     reward=np.float64,  # for the last step
-    cell=np.int32,
-    target=np.int32,  # where it tried to go
+    cell=np.uint32,
+    target=np.uint32,  # where it tried to go
     goal=np.int32,  # the one that it holds, or NO_GOAL
     active=np.bool_,
     on_board=np.bool_,
@@ -40,18 +43,18 @@ AGENT = record_type(
 EPISODE = record_type(
     stream=np.uint64,
     steps=np.int64,
-    maze=np.int32,  # an index into the layout's mazes
+    maze=np.uint32,  # an index into the layout's mazes
     terminated=np.bool_,
     truncated=np.bool_,
 )
 MAZE = record_type(
-    floor=np.int32,
+    floor=np.uint32,
     num_goals=np.int32,
     phase=np.int32,
     index_in_pool=np.int32,
     shared_goals=np.bool_,
 )
-GOAL = record_type(cell=np.int32, next_by_cell=np.int32)  # the latter sorts a maze's goals
+GOAL = record_type(cell=np.uint32, next_by_cell=np.uint32)  # the latter sorts a maze's goals
 PHASE = record_type(begins_at=np.int64, first_maze=np.int32, num_mazes=np.int32)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetero_mazes.compiling import entry_point, jitable
-from hetero_mazes.engine.arrays import NO_GOAL, Floats, Ints, Layout, Rules, State
+from hetero_mazes.engine.arrays import NO_GOAL, Floats, Ints, Layout, Rules, State, unsigned
 from hetero_mazes.engine.episode import play_step, start_episode
 from hetero_mazes.engine.optics import Crowd, Optics
 from hetero_mazes.engine.sensors import Output, see_positions, see_views
@@ -61,10 +61,13 @@ def write_infos(layout: Layout, state: State, copy: int, infos: Infos) -> None:
 @jitable
 def first_invalid_action(rules: Rules, state: State, actions: Ints, span: Span) -> int:
     """Its flat index, or `ALL_VALID`. An agent that is not active may be given anything."""
-    for copy in range(max(span[0], 0), span[1]):
-        for i in range(actions.shape[1]):
-            if not 0 <= actions[copy, i] < rules.num_actions and state.agents[copy, i].active:
-                return int(copy * actions.shape[1] + i)
+    for copy in range(unsigned(span[0]), unsigned(span[1])):
+        for i in range(state.agents.shape[1]):
+            if (
+                unsigned(actions[copy, i]) >= unsigned(rules.num_actions)
+                and state.agents[copy, i].active
+            ):
+                return int(np.int64(copy) * actions.shape[1] + i)
     return ALL_VALID
 
 
@@ -81,8 +84,12 @@ def keep_final_state(state: State, copy: int, final: State) -> None:
 
 
 @cache
-def kernels_for(dtype: str) -> Kernels:
-    """The entry points for observations of one type: `int64` positions, or else views."""
+def kernels_for(dtype: str, is_pair: bool) -> Kernels:
+    """The entry points for observations of one type: `int64` positions, or else views.
+
+    A pair, the commonest team, gets a `step` of its own: the same code, but a check at its top
+    lets the compiler unroll every loop over the agents.
+    """
     see = see_positions if dtype == "int64" else see_views
 
     def look(world: World, observations: Output, infos: Infos) -> None:
@@ -106,14 +113,16 @@ def kernels_for(dtype: str) -> Kernels:
         layout, rules, optics = Layout(*world[0]), Rules(*world[1]), Optics(*world[2])
         state, final, crowd = State(*world[3]), State(*world[4]), Crowd(*world[5])
         outcome = Outcome(*results)
+        if is_pair and not state.agents.shape[1] == observations.shape[1] == 2:
+            raise AssertionError
         invalid = first_invalid_action(rules, state, actions, span)
         if invalid != ALL_VALID:
             return invalid
-        for copy in range(max(span[0], 0), span[1]):
+        for copy in range(unsigned(span[0]), unsigned(span[1])):
             episode = state.episodes[copy]
             play_step(layout, rules, state, copy, world[6], actions[copy])
             write_infos(layout, state, copy, outcome.infos)
-            for i in range(actions.shape[1]):
+            for i in range(state.agents.shape[1]):
                 outcome.rewards[copy, i] = state.agents[copy, i].reward
             outcome.ended[0, copy], outcome.ended[1, copy] = episode.terminated, episode.truncated
 
@@ -127,4 +136,4 @@ def kernels_for(dtype: str) -> Kernels:
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
-    return Kernels(entry_point(look, dtype), entry_point(step, dtype))
+    return Kernels(entry_point(look, dtype), entry_point(step, f"{dtype}_{is_pair}"))

@@ -17,6 +17,7 @@ from hetero_mazes.engine.arrays import (
     Record,
     Records,
     Rules,
+    unsigned,
 )
 from hetero_mazes.engine.random_stream import below, uniform
 from hetero_mazes.floor import STOP
@@ -46,11 +47,11 @@ def aim(layout: Layout, rules: Rules, episode: Record, agents: Records, actions:
     floor = layout.mazes[episode.maze].floor
     for i in range(len(agents)):
         agent = agents[i]
-        action = actions[i] if agent.active else STOP
+        action = STOP + agent.active * (actions[i] - STOP)  # a branch here would be unpredictable
         if rules.slip > 0 and agent.active and uniform(episode) < rules.slip:
             action = below(episode, rules.num_actions)
         is_open = layout.exits[floor, agent.cell] >> action & 1
-        agent.target = agent.cell + is_open * layout.offsets[action]
+        agent.target = agent.cell + is_open * layout.offsets[unsigned(action)]
         agent.hit_wall = not is_open
         agent.collided = False
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from hetero_mazes.engine.arrays import Records, distinct_floors, record_type
 from hetero_mazes.floor import Bools, Bytes, Cells
@@ -19,6 +20,7 @@ ROAD, WALL, GOAL, SELF, OTHER = range(5)
 NUM_CHANNELS = 5
 WHOLE_MAP = -1
 RECIPROCAL_BITS = 34  # enough for exact quotients of any cell number by any side
+_VECTOR = 32
 _MOST_STRIP_BYTES = 64 * 2**20  # past this, windows are copied from the plain map, row by row
 
 SENSOR = record_type(
@@ -32,6 +34,7 @@ SENSOR = record_type(
     channel_stride=np.int64,
     runs=np.int64,  # contiguous stretches of terrain in one view
     run_length=np.int64,
+    is_padded=np.bool_,
     terrain_start=np.int64,
     terrain_per_floor=np.int64,
     terrain_per_row=np.int64,
@@ -54,6 +57,7 @@ class Crowd(NamedTuple):
 
     sightings: Records
     band_starts: Cells
+    nearby: NDArray[np.uint32]  # the sightings in one view's columns
 
 
 def block_counts(task: Task, block_size: int) -> tuple[int, int]:
@@ -74,7 +78,7 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
     floors = distinct_floors(task)[0] if task.observation != "positions" else []
     distinct = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
     sensors = np.zeros(len(distinct), SENSOR).view(np.recarray)
-    terrains = [np.zeros(0, np.uint8)]
+    terrains: list[Bytes] = []
     for sensor, (block_size, radius) in zip(sensors, distinct, strict=True):
         sensor.block_size = min(block_size, max(task.shape) + 1)  # any larger sees the same
         sensor.per_block = _reciprocal(sensor.block_size)
@@ -89,7 +93,7 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
     rows, cols = task.shape
     return Optics(
         sensors=np.asarray(sensors).view(SENSOR)[[distinct[kind] for kind in kinds]],
-        terrain=np.concatenate(terrains),
+        terrain=np.concatenate([*terrains, np.zeros(_VECTOR, np.uint8)]),
         rows=rows,
         cols=cols,
         per_col=_reciprocal(cols),
@@ -99,7 +103,10 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
 
 def build_crowd(optics: Optics) -> Crowd:
     bands = ((optics.rows - 1) >> optics.band_shift) + 1
-    return Crowd(np.zeros(len(optics.sensors), SIGHTING), np.zeros(bands + 1, np.int32))
+    agents = len(optics.sensors)
+    return Crowd(
+        np.zeros(agents, SIGHTING), np.zeros(bands + 1, np.int32), np.zeros(agents, np.uint32)
+    )
 
 
 def _reciprocal(divisor: int) -> int:
@@ -125,9 +132,13 @@ def _lay_out_terrain(task: Task, floors: list[Bools], sensor: np.record) -> Byte
             sensor.terrain_per_col = rows * sensor.cols
     sensor.terrain_per_floor = terrain[0].size
     sensor.terrain_per_row = terrain.shape[-1]
-    contiguous = sensor.terrain_per_row == sensor.cols == sensor.row_stride
-    sensor.runs = 1 if contiguous else sensor.rows
-    sensor.run_length = sensor.rows * sensor.cols // sensor.runs
+    area = sensor.rows * sensor.cols
+    sensor.is_padded = sensor.channel_stride != area
+    if sensor.is_padded or sensor.terrain_per_row != sensor.cols:
+        sensor.runs, sensor.run_length = sensor.rows, sensor.cols
+    else:
+        # A copy in whole vectors has no slow tail. It spills into channels that are drawn later.
+        sensor.runs, sensor.run_length = 1, min(area + -area % _VECTOR, 4 * area)
     return terrain.ravel()
 
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from hetero_mazes.compiling import jitable
-from hetero_mazes.engine.arrays import Layout, Record, Records, State
+from hetero_mazes.engine.arrays import Layout, Record, Records, State, unsigned
 from hetero_mazes.engine.optics import (
     GOAL,
     OTHER,
@@ -20,7 +19,6 @@ from hetero_mazes.engine.optics import (
 )
 
 Output = NDArray[Any]
-unsigned = np.uint64  # as an index, it spares Numba's test for a negative one
 
 
 @jitable
@@ -73,7 +71,7 @@ def see_views(
         floor = layout.mazes[maze].floor
         draw_terrain(optics, sensor, view, floor, 0 if whole else row, col)
         mark(sensor, view, SELF, row - top, col - left)
-        draw_others(optics, sensor, view, crowd, i, (top, left), (row - top, col - left))
+        draw_others(optics, sensor, view, crowd, i, top, left)
 
         shared = layout.mazes[maze].shared_goals
         first, last = (0, layout.mazes[maze].num_goals) if shared else (i, i + 1)
@@ -86,17 +84,24 @@ def see_views(
 def draw_terrain(
     optics: Optics, sensor: Record, view: Output, floor: int, row: int, col: int
 ) -> None:
-    for at in range(len(view)):
+    """Draw the road and wall channels, and clear the rest."""
+    if sensor.is_padded:
+        clear_from(view, 0)
+    first = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
+    first += row * sensor.terrain_per_row
+    for channel in (ROAD, WALL):
+        for run in range(sensor.runs):
+            source = unsigned(first + run * sensor.terrain_per_row)
+            target = unsigned(channel * sensor.channel_stride + run * sensor.row_stride)
+            for at in range(unsigned(sensor.run_length)):
+                view[target + at] = optics.terrain[source + at] & (1 << channel) != 0
+    clear_from(view, GOAL * sensor.channel_stride)
+
+
+@jitable
+def clear_from(view: Output, first: int) -> None:
+    for at in range(unsigned(first), unsigned(len(view))):
         view[at] = 0
-    corner = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
-    for run in range(sensor.runs):
-        source = unsigned(corner + (row + run) * sensor.terrain_per_row)
-        road = unsigned(run * sensor.row_stride)
-        wall = unsigned(run * sensor.row_stride + WALL * sensor.channel_stride)
-        for at in range(unsigned(sensor.run_length)):
-            block = optics.terrain[source + at]
-            view[road + at] = block >> ROAD & 1
-            view[wall + at] = block >> WALL & 1
 
 
 @jitable
@@ -115,21 +120,22 @@ def draw_others(
     view: Output,
     crowd: Crowd,
     observer: int,
-    corner: tuple[int, int],
-    own: tuple[int, int],
+    top: int,
+    left: int,
 ) -> None:
-    (top, left), rows, cols = corner, sensor.rows, sensor.cols
+    rows, cols = sensor.rows, sensor.cols
     first_band = max(top * sensor.block_size, 0) >> optics.band_shift
     last_band = (min((top + rows) * sensor.block_size, optics.rows) - 1) >> optics.band_shift
+    # Others are sifted first and drawn after, since a branch on each would be unpredictable.
+    first_col, width, count = left * sensor.block_size, unsigned(cols * sensor.block_size), 0
     for at in range(crowd.band_starts[first_band], crowd.band_starts[last_band + 1]):
-        other = crowd.sightings[unsigned(at)]
+        crowd.nearby[unsigned(count)] = at
+        count += unsigned(crowd.sightings[unsigned(at)].col - first_col) < width
+    for at in range(count):
+        other = crowd.sightings[crowd.nearby[at]]
         row, col = block_of(sensor, other.row, other.col)
-        row, col = row - top, col - left
-        inside = (unsigned(row) < unsigned(rows)) & (unsigned(col) < unsigned(cols))
-        seen = inside & (other.agent != observer)
-        # For anyone unseen, the observer is marked again: cheaper than an unpredictable branch.
-        row, col = own[0] + seen * (row - own[0]), own[1] + seen * (col - own[1])
-        mark(sensor, view, SELF + seen * (OTHER - SELF), row, col)
+        if unsigned(row - top) < unsigned(rows):
+            mark(sensor, view, SELF if other.agent == observer else OTHER, row - top, col - left)
 
 
 @jitable

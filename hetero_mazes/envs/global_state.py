@@ -20,7 +20,7 @@ class StateEncoder:
         self._floor_of_maze = layout.mazes["floor"]
         self._floors = np.stack(distinct_floors(task)[0]).reshape(-1, rows * self._cols)
 
-        places = np.stack(np.divmod(layout.goals["cell"], self._cols), axis=-1)
+        places = np.stack(np.divmod(layout.goals["cell"].astype(int), self._cols), axis=-1)
         places[np.arange(goals) >= layout.mazes["num_goals"][:, None]] = -1
         self._goals = np.column_stack([places.reshape(-1, 2 * goals), layout.mazes["shared_goals"]])
 

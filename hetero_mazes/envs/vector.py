@@ -1,5 +1,6 @@
 """Many copies of a task stepped in one call, with arrays in and out."""
 
+import mmap
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from hetero_mazes.validation import whole_number
 Info = dict[str, Array]
 
 _MOST_THREADS = 1024
+_LAZY_FROM_BYTES = 2**20
 
 
 def vector_env(
@@ -99,7 +101,7 @@ class VectorEnv(Copies):
         self._require_reset("step()")
         chosen = self._integer_array(actions)
         observations = np.empty(self._output_shape, self._spaces.dtype)
-        final_observations = np.zeros(self._output_shape, self._spaces.dtype)
+        final_observations = _lazy_zeros(observations)
         rewards, ended = np.empty(chosen.shape), np.empty((2, self._copies), bool)
         infos = np.empty(self._info_shape, np.int32)
 
@@ -152,6 +154,15 @@ class VectorEnv(Copies):
         restarted = (self._state.episodes["steps"] == 0) & (self._final.episodes["steps"] > 0)
         states[restarted] = self._encoder.encode(self._final)[restarted]
         return states
+
+
+def _lazy_zeros(like: Array) -> Array:
+    """Few copies finish in a step. Fresh pages from the system cost nothing until they are used,
+    while `np.zeros` would clear all of a large array that the allocator had recycled.
+    """
+    if like.nbytes < _LAZY_FROM_BYTES:
+        return np.zeros(like.shape, like.dtype)
+    return np.ndarray(like.shape, like.dtype, mmap.mmap(-1, like.nbytes, access=mmap.ACCESS_COPY))
 
 
 def _by_key(infos: Infos) -> Info:

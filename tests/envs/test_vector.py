@@ -96,7 +96,7 @@ def test_a_snapshot_or_a_pickle_goes_on_exactly():
         np.testing.assert_equal(unpickled.step(actions), expected)
 
 
-@pytest.mark.parametrize(("name", "value"), [("cell", 8), ("cell", -1), ("goal", 2), ("maze", 1)])
+@pytest.mark.parametrize(("name", "value"), [("cell", 8), ("goal", -2), ("goal", 2), ("maze", 1)])
 def test_a_snapshot_cannot_point_outside_the_arrays(name, value):
     env = hm.vector_env(NEAR, 2)
     env.reset()
