@@ -1,6 +1,6 @@
 """The env that an algorithm is given: one of ours made afresh, or anyone's as it comes."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete, Space
@@ -9,7 +9,7 @@ from pettingzoo import AECEnv, ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import AdaptsTask, Algorithm
 
-Source = hm.TaskLike | ParallelEnv
+Source: TypeAlias = hm.TaskLike | ParallelEnv
 
 
 def task_of(env: ParallelEnv) -> hm.Task | None:

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from pydantic_core import to_jsonable_python
 
@@ -52,19 +52,20 @@ def algorithm_class(name: str) -> type:
 def make_algorithm(algorithm: AlgorithmLike, settings: Mapping[str, Any]) -> Algorithm:
     """The algorithm for a name, a class or an instance, with `settings` checked and applied."""
     made: Any = algorithm_class(algorithm) if isinstance(algorithm, str) else algorithm
-    if not isinstance(made, Algorithm):
+    if not hasattr(made, "train"):
         raise TypeError(f"an algorithm is a name, or has a `train` method; {made!r} is neither")
     if not isinstance(made, type):
         if settings:
             raise ValueError("this algorithm is already made, so give its constructor the settings")
-        return made
+        return cast(Algorithm, made)
     parameters = inspect.signature(made).parameters
     if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
         for name in settings.keys() - parameters.keys():
             if name == "change_at" or name in {field.name for field in dataclasses.fields(Task)}:
                 raise ValueError(f"{name} is a keyword of the task: hm.get_task(..., {name}=...)")
         refuse_unknown("setting", settings, parameters)
-    return validated(made, settings)
+    built: Algorithm = validated(made, settings)
+    return built
 
 
 def name_of(algorithm: Algorithm) -> str:

@@ -12,7 +12,7 @@ from baselines.playing import as_columns, play_episode
 from baselines.runs.record import Run
 from baselines.runs.tables import episode_frame
 from baselines.settings import LEARNER_STREAM, derived_seed
-from hetero_mazes.rendering.scene import Scene
+from hetero_mazes.rendering import Scene
 from hetero_mazes.validation import whole_number
 
 

@@ -26,7 +26,7 @@ class _Reference(EpisodicBudget):
         played = total_steps = 0
         while played < episodes and total_steps < steps:
             seeds = (None, None) if played else (seed, derived_seed(seed, LEARNER_STREAM))
-            row = play_episode(env, policy, *seeds, greedy=False)
+            row = play_episode(env, policy, seeds[0], seeds[1], greedy=False)
             recorder.add(as_columns([row], total_steps))
             played, total_steps = played + 1, total_steps + row["steps"]
         return policy

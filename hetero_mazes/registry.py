@@ -1,5 +1,6 @@
 """Tasks by name, and `get_task`, which turns whatever a user gives into a `Task`."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -36,6 +37,8 @@ def task_names() -> list[str]:
 def register(name: str, task: TaskLike) -> None:
     """Give `task` a name, which is `hetero_mazes/<name>` to PettingZoo and to Gymnasium."""
     named = get_task(task, name=name)
+    if re.search(r"_v\d+$|-v0\d+$", name):  # PettingZoo would take it for the "-vN" form
+        raise ValueError(f"{name!r} cannot name a task; write its version like 'MyMaze-v0'")
     if name not in _tasks:
         _add(name, named)
     elif get_task(name) != named:

@@ -64,5 +64,6 @@ def test_a_registered_name_works_everywhere_and_cannot_be_taken_over(monkeypatch
     assert pettingzoo.make("parallel", "hetero_mazes/Mine-v0").maze == MAZE
     with pytest.raises(ValueError, match="already names another task"):
         hm.register("Doorway-v0", MAZE)
-    with pytest.raises(ValueError, match="cannot name a task"):
-        hm.register("my maze", MAZE)
+    for name in ("my maze", "Doorway_v0", "Doorway-v00"):
+        with pytest.raises(ValueError, match="cannot name a task"):
+            hm.register(name, MAZE)

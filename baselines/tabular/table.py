@@ -90,7 +90,7 @@ def has_room(table: Table) -> bool:
     most = 0
     for agent in range(len(table.counts)):
         most = max(most, table.counts[agent])
-    return most < table.keys.shape[1]
+    return bool(most < table.keys.shape[1])
 
 
 @jitable

@@ -110,7 +110,7 @@ def build_crowd(optics: Optics) -> Crowd:
 
 
 def _reciprocal(divisor: int) -> int:
-    return 2**RECIPROCAL_BITS // int(divisor) + 1
+    return (1 << RECIPROCAL_BITS) // int(divisor) + 1
 
 
 def _lay_out_terrain(task: Task, floors: list[Bools], sensor: np.record) -> Bytes:

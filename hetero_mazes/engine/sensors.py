@@ -130,7 +130,7 @@ def draw_others(
     first_col, width, count = left * sensor.block_size, unsigned(cols * sensor.block_size), 0
     for at in range(crowd.band_starts[first_band], crowd.band_starts[last_band + 1]):
         crowd.nearby[unsigned(count)] = at
-        count += unsigned(crowd.sightings[unsigned(at)].col - first_col) < width
+        count += int(unsigned(crowd.sightings[unsigned(at)].col - first_col) < width)
     for at in range(count):
         other = crowd.sightings[crowd.nearby[at]]
         row, col = block_of(sensor, other.row, other.col)

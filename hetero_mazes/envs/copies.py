@@ -30,7 +30,15 @@ class Copies:
     """A batch of copies that share one count of steps. A single env is a batch of one."""
 
     # What `_assemble` makes, which a pickle leaves out.
-    _DERIVED = ("_layout", "_optics", "_state", "_final", "_world", "_kernels", "_encoder")
+    _DERIVED: tuple[str, ...] = (
+        "_layout",
+        "_optics",
+        "_state",
+        "_final",
+        "_world",
+        "_kernels",
+        "_encoder",
+    )
 
     def __init__(self, task: Task, copies: int, pad_grids: bool) -> None:
         self._task, self._copies, self._pad_grids = task, copies, pad_grids

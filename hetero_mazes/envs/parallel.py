@@ -1,7 +1,9 @@
 """PettingZoo's parallel interface: a batch of one, with a dict entry for each agent."""
 
+import inspect
 import operator
 import struct
+import traceback
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,7 +48,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self._same_shapes = len(set(self._spaces.shapes)) == 1
         self._shape = count, *self._spaces.padded_shape
         self._actions = np.zeros((1, count), np.int64)
-        self._pack = struct.Struct(f"{count}q").pack_into  # takes integers of any kind, only
+        self._pack: Any = struct.Struct(f"{count}q").pack_into  # takes integers of any kind, only
         rewards, ended = np.zeros((1, count)), np.zeros((2, 1), bool)
         infos = np.zeros(self._info_shape, np.int32)
         self._results = rewards, ended, infos
@@ -79,6 +81,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
         if not self.agents:
             self._require_reset("step()")
+            if not actions and _called_by_black_death():
+                return {}, {}, {}, {}, {}
             raise RuntimeError("the episode is over; call reset()")
         names = self._names
         try:
@@ -164,3 +168,13 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             {name: timed_out and not terminated[name] for name in present},
             {name: infos[name] for name in present},
         )
+
+
+def _called_by_black_death() -> bool:
+    """SuperSuit's `black_death` misses every end, and notices only when one more step returns
+    nothing. For any other caller that step is a mistake, and stays an error.
+    """
+    callers = (
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    return "supersuit.multiagent_wrappers.black_death" in callers

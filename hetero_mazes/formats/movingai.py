@@ -35,7 +35,7 @@ def parse_map(text: str) -> Bools:
     """The walls in the text of a `.map` file."""
     lines = numbered_lines(text)
     height, width = _read_header(lines)
-    rows = []
+    rows: list[str] = []
     for number, line in lines:
         if len(rows) == height:
             raise ValueError(f"line {number}: more rows than the header's height of {height}")

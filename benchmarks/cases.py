@@ -1,0 +1,72 @@
+"""The mazes and actions that every library is timed on. It needs only NumPy, as peers import it."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+WALL_SHARE = 0.3
+MAX_CYCLES = 256
+SECONDS = 0.3  # for one round of one case
+
+Row = tuple[str, float, str, float, float]  # case, our rate, peer, its rate, the ratio we aim for
+
+
+class Case(NamedTuple):
+    side: int
+    agents: int
+    radius: int
+
+    def __str__(self) -> str:
+        return f"{self.side}×{self.side}, {self.agents} agents, radius {self.radius}"
+
+
+SMALL, LARGE, HUGE = Case(8, 2, 2), Case(32, 64, 5), Case(256, 640, 5)
+
+
+def layout(case: Case, seed: int) -> tuple[np.ndarray, list[list[int]], list[list[int]]]:
+    """Random walls, and starts and goals in the region around the centre."""
+    rng = np.random.default_rng(seed)
+    while True:
+        walls = rng.random((case.side, case.side)) < WALL_SHARE
+        centre = (case.side // 2,) * 2
+        walls[centre] = False
+        region, frontier = {centre}, deque([centre])
+        while frontier:
+            row, col = frontier.popleft()
+            for cell in ((row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)):
+                if min(cell) >= 0 and max(cell) < case.side and not walls[cell]:
+                    frontier.extend({cell} - region)
+                    region.add(cell)
+        if len(region) > walls.size / 2:
+            cells = rng.permutation(sorted(region)).tolist()
+            return walls, cells[: case.agents], cells[case.agents : 2 * case.agents]
+
+
+def calls_a_second(call: Callable[[], Any]) -> float:
+    """For `SECONDS`, after one call that may compile."""
+    call()
+    calls, batch, began = 0, 1, time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < SECONDS:
+        for _ in range(batch):
+            call()
+        calls, batch = calls + batch, 1 + calls // 8
+    return calls / elapsed
+
+
+def parallel_rate(env: Any) -> float:
+    """Agent-steps a second through PettingZoo's parallel interface, resets included."""
+    names = env.possible_agents
+    drawn = np.random.default_rng(0).integers(5, size=(4096 // len(names) + 64, len(names)))
+    actions = deque(dict(zip(names, row, strict=True)) for row in drawn.tolist())
+    env.reset(seed=0)
+
+    def step() -> None:
+        actions.rotate()
+        env.step(actions[0])
+        if not env.agents:
+            env.reset()
+
+    return calls_a_second(step) * len(names)

@@ -1,0 +1,29 @@
+"""Tabular training through `baselines.train`, in joint steps a second. It has no peer."""
+
+import statistics
+import time
+
+import baselines
+import hetero_mazes as hm
+from benchmarks.cases import Case, Row, layout
+
+GOAL = 10e6  # with two agents
+SEEDS = range(100, 103)
+
+
+def rate(algorithm: str, task: hm.Task, steps: int, seed: int) -> float:
+    began = time.perf_counter()
+    run = baselines.train(algorithm, task, seed=seed, total_steps=steps)
+    return float(run.episodes["total_steps"].iloc[-1] / (time.perf_counter() - began))
+
+
+def measure() -> list[Row]:
+    crowd = hm.get_task(hm.Maze(*layout(Case(32, 8, 0), SEEDS[0])), name="32×32, 8 agents")
+    rows = []
+    for task, steps in ((hm.get_task("Doorway-v0"), 10**7), (crowd, 10**6)):
+        for algorithm in ("independent-q", "joint-q", "entropy-q"):
+            baselines.train(algorithm, task, episodes=60)  # compiles
+            ours = statistics.median(rate(algorithm, task, steps, seed) for seed in SEEDS)
+            goal = ("fixed goal", GOAL, 1) if task.num_agents == 2 else ("", 0, 0)
+            rows.append((f"{algorithm}: {task.name}", ours, *goal))
+    return rows
