@@ -1,0 +1,87 @@
+"""`generate`: a solvable maze of a named kind, the same for a seed in every release.
+
+Any edit in this folder that changes a draw, or the order of draws, breaks that promise. A
+different maze needs a new kind.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hetero_mazes.generators import floors
+from hetero_mazes.generators.building import NoRoom
+from hetero_mazes.generators.dice import Dice
+from hetero_mazes.generators.doorway import doorway
+from hetero_mazes.generators.floors import Shape, populated
+from hetero_mazes.generators.yielding import yielding
+from hetero_mazes.limits import MAX_AGENTS, MAX_SIDE
+from hetero_mazes.maze import Maze
+from hetero_mazes.validation import refuse_unknown, whole_number
+
+KINDS: dict[str, Callable[[Dice, Shape, int, bool], Maze | None]] = {
+    "random": partial(populated, floors.scattered),
+    "rooms": partial(populated, floors.rooms),
+    "labyrinth": partial(populated, floors.labyrinth),
+    "warehouse": partial(populated, floors.warehouse),
+    "doorway": doorway,
+    "yield": yielding,
+}
+DEFAULT_SIZE = 10
+
+_MOST_ATTEMPTS = 1000
+_LEAST_PATIENCE = 3
+_CELLS_OVER_ALL_ATTEMPTS = 10**6
+_CELLS_TO_AN_AGENT = 100  # what an agent costs an attempt
+
+
+def generate(
+    kind: str,
+    size: int | Sequence[int] = DEFAULT_SIZE,
+    num_agents: int = 2,
+    seed: int = 0,
+    shared_goals: bool = False,
+) -> Maze:
+    """A maze that is solvable under the default rules. docs/generators.md shows the kinds.
+
+    `size` is a side, or `(rows, cols)`. The goals of a `"yield"` maze are always shared.
+    """
+    refuse_unknown("kind", [kind], KINDS)
+    shape = rows, cols = _shape(size)
+    agents = whole_number(num_agents, "num_agents", 2 if kind == "yield" else 1, MAX_AGENTS)
+    if not isinstance(shared_goals, bool | np.bool_):
+        raise ValueError(f"shared_goals must be true or false, not {shared_goals!r}")
+    dice = Dice(seed)
+    # A cell of road touches two others and so serves at most two ends, or three at a tip.
+    if 3 * agents <= rows * cols + 1 and (kind != "doorway" or max(shape) >= 3):
+        attempt = partial(KINDS[kind], dice, shape, agents, shared_goals)
+        if maze := first_success(attempt, shape, agents):
+            return maze
+    raise ValueError(
+        f"found no {kind} maze of {rows}x{cols} with room for num_agents={agents}; "
+        "ask for a larger size or fewer agents"
+    )
+
+
+def first_success(attempt: Callable[[], Maze | None], shape: Shape, agents: int) -> Maze | None:
+    """Draw until a maze is kept. A large map that lacks room is given up after a few draws."""
+    work = shape[0] * shape[1] + _CELLS_TO_AN_AGENT * agents
+    patience = max(_LEAST_PATIENCE, _CELLS_OVER_ALL_ATTEMPTS // work)
+    for _ in range(_MOST_ATTEMPTS):
+        try:
+            if maze := attempt():
+                return maze
+        except NoRoom:
+            patience -= 1
+            if not patience:
+                break
+    return None
+
+
+def _shape(size: Any) -> Shape:
+    sides = list(size) if isinstance(size, list | tuple) or np.ndim(size) == 1 else [size, size]
+    if len(sides) != 2:
+        raise ValueError(f"size must be one number or (rows, cols), not {size!r}")
+    rows, cols = (whole_number(side, "size", 1, MAX_SIDE) for side in sides)
+    return rows, cols

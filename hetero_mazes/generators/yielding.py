@@ -1,0 +1,61 @@
+"""Shared goals, placed so that everyone taking the nearest is slower than the optimum.
+
+The proof needs no planner. Each goal is put at the end of a route from one agent, the routes get a
+timetable without collisions, and the maze is kept only if that beats the selfish makespan.
+"""
+
+from itertools import count, pairwise, product
+from math import isqrt
+
+import numpy as np
+
+from hetero_mazes.generators.dice import Dice
+from hetero_mazes.generators.floors import Shape, scattered
+from hetero_mazes.maze import Maze
+from hetero_mazes.planning.analysis import selfish_makespan
+
+WALL_PERCENT = 12
+LEAST_GAP = 2
+
+
+def yielding(dice: Dice, shape: Shape, agents: int, shared: bool) -> Maze | None:
+    """`None` if selfishness costs too little here. Goals are shared, whatever `shared` says."""
+    site = scattered(dice, shape, WALL_PERCENT)
+    starts = site.add_ends(dice.shuffled(site.numbers[~site.walls]), agents)
+    # Longer routes than this would leave a nearer goal for everyone.
+    longest = max(2, isqrt(sum(shape) ** 2 // (2 * agents)))
+    reach = dice.between(max(2, longest // 2), longest)
+
+    routes = []
+    is_used = np.zeros(site.numbers.max() + 1, bool)
+    for start in starts.tolist():
+        cells, steps = site.road_near(start, reach)
+        is_far, is_free = 4 * steps >= 3 * reach, ~is_used[cells]
+        goal = site.add_ends(dice.shuffled(cells[is_free & is_far], cells[is_free & ~is_far]), 1)
+        routes.append(site.route(start, int(goal[0]), reach))
+        is_used[routes[-1]] = True
+
+    maze = site.maze(starts, np.array([route[-1] for route in routes]), shared=True)
+    return maze if _is_selfishness_slower(maze, _makespan_in_turn(routes) + LEAST_GAP) else None
+
+
+def _makespan_in_turn(routes: list[list[int]]) -> int:
+    """Longest first, each agent waits on its start, which no route crosses, until it can go."""
+    visits: set[tuple[int, int]] = set()
+    moves: set[tuple[int, int, int]] = set()
+    for route in sorted(routes, key=len, reverse=True):
+        for delay in count(1):
+            timed = [(time, *move) for time, move in enumerate(pairwise(route), delay)]
+            if not any((time, to) in visits or (time, to, at) in moves for time, at, to in timed):
+                break
+        moves.update(timed)
+        visits.update((time, to) for time, _, to in timed)
+    return max(visits)[0]
+
+
+def _is_selfishness_slower(maze: Maze, least: int) -> bool:
+    """With agents and goals numbered either way round, so that it does not hang on one tie."""
+    return all(
+        selfish_makespan(Maze(maze.walls, maze.starts[::one], maze.goals[::other], True)) >= least
+        for one, other in product((1, -1), repeat=2)
+    )
