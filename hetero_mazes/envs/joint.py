@@ -50,7 +50,7 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
             self.observation_space = self._joined_space(spaces)
             self.action_space = MultiDiscrete([self.task.num_actions] * self.n_agents)
 
-        # Gymnasium's tools make a second env from the spec, so one that is made directly has it too.
+        # `check_env` makes further envs from the spec, so one that is made directly needs it too.
         name = self.task.name if self.task.name in task_names() else "custom"
         arguments = {"task": self.task, "per_agent_rewards": per_agent_rewards}
         self.spec = EnvSpec(

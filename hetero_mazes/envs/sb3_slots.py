@@ -30,7 +30,7 @@ class SlotEnv(Adapter[VectorEnv], VecEnv):
         self._actions: Array | None = None
         self.num_envs = inner.num_envs * inner.num_agents
         super().__init__(self.num_envs, self._shared_space(), Discrete(inner.task.num_actions))
-        self.metadata = inner.metadata
+        self.metadata: dict[str, Any] = inner.metadata  # for the frame rate of a video
 
     def _shared_space(self) -> Space[Any]:
         """A space that holds every agent's observation, with its identity if that is wanted."""
