@@ -9,7 +9,7 @@ from tests.stage import ROOT
 # A None in sys.modules makes an import fail, as it would without the extras.
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["pandas", "scipy", "matplotlib", "torch", "stable_baselines3"]))
+sys.modules.update(dict.fromkeys(["pandas", "scipy", "matplotlib", "stable_baselines3"]))
 import hetero_mazes as hm
 from baselines.cli import main
 
@@ -17,6 +17,7 @@ env = hm.parallel_env("Doorway-v0", observation="positions")
 env.reset(seed=0)
 env.step({"agent_0": 1, "agent_1": 3})
 print(hm.__file__, env.positions.tolist(), sep="\\n")
+assert "torch" not in sys.modules
 main(["reproduce", "doorway"])
 """
 

@@ -23,6 +23,7 @@ Flags = dict[str, bool]
 
 _NEVER_RESTART = -1
 _LEFT_OUT = -1
+_INTEGERS = int, np.integer
 
 
 def parallel_env(task: TaskLike = DEFAULT_TASK, **keywords: Any) -> "MazeEnv":
@@ -113,6 +114,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
 
     def checked_action(self, agent: str, action: Any) -> int:
         """`action` as an int, or an error. That of an agent which is not active is ignored."""
+        if isinstance(action, _INTEGERS) and 0 <= action < self._task.num_actions:
+            return int(action)
         if not self._state.agents["active"][0, self._spaces.number(agent)]:
             return _LEFT_OUT
         if action is None:

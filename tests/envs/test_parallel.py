@@ -141,6 +141,9 @@ def test_huge_observations_are_refused_with_a_way_out():
 
 def test_turn_by_turn_a_bad_action_is_refused_at_once_and_can_be_retried():
     env = hm.env(FAR, max_cycles=1)
+    for too_early in (lambda: env.step(0), lambda: env.observe("agent_0"), env.agent_iter):
+        with pytest.raises(RuntimeError, match="call reset"):
+            too_early()
     env.reset(seed=0)
     with pytest.raises(ValueError, match="agent_0's action"):
         env.step(7)
