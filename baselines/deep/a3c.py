@@ -1,15 +1,18 @@
 """Asynchronous advantage actor-critic (Mnih et al., 2016). The equations are Uwano's."""
 
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated, Any
 
 import numpy as np
 import torch
 from pettingzoo import ParallelEnv
+from pydantic import Field
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from baselines.algorithm import Arrays
+from baselines.algorithm import Arrays, Recorder, Start
 from baselines.deep.batches import Array
+from baselines.deep.distinct import distinct_rows
 from baselines.deep.learner import (
     AboveZero,
     DeepLearner,
@@ -17,12 +20,16 @@ from baselines.deep.learner import (
     NotNegative,
     Units,
     for_each_agent,
+    one_thread,
 )
 from baselines.deep.networks import Blueprint, LstmPlace
 from baselines.deep.policy import DeepPolicy, Roster
 from baselines.deep.rollouts import Rollout
+from baselines.deep.workers import train_with_workers
+from baselines.goal_values import fill
 from baselines.settings import settings
 from hetero_mazes.engine import entry_point
+from hetero_mazes.validation import Positive
 
 _FINE_UNITS, _COARSE_UNITS = 16, 256
 _RMSPROP_DECAY, _RMSPROP_EPSILON = 0.99, 0.1
@@ -32,6 +39,8 @@ _RMSPROP_DECAY, _RMSPROP_EPSILON = 0.99, 0.1
 class A3c(DeepLearner):
     """A3C, with a network of its own for each agent."""
 
+    workers: Annotated[Positive, Field(le=256)] = 1
+    """Processes that train asynchronously, each on num_envs copies. Only 1 repeats exactly."""
     hidden_units: Units | tuple[Units, ...] | None = None
     """Width of the hidden layer, for all agents or for each: 16, and 256 for a coarse agent."""
     lstm: LstmPlace | tuple[LstmPlace | None, ...] | None = None
@@ -57,6 +66,14 @@ class A3c(DeepLearner):
     def new_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> "A3cTrainer":
         return A3cTrainer(self, policy)
 
+    def train(
+        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
+    ) -> DeepPolicy:
+        if self.workers == 1:
+            return super().train(env, seed, recorder, start)
+        with one_thread():
+            return train_with_workers(self, env, seed, recorder, start or Start())
+
 
 @entry_point
 def n_step_returns(rewards: Any, continues: Any, gamma: float, returns: Any) -> None:
@@ -79,6 +96,7 @@ class A3cTrainer:
             vector_to_parameters(weights, self._parameters[agent])  # they become views of it
             self.shared[f"weights_{agent}"] = weights.numpy(force=True).copy()
             self.shared[f"squares_{agent}"] = np.full(len(weights), _RMSPROP_EPSILON, np.float32)
+        self.lock: AbstractContextManager[Any] = nullcontext()
         self._terms: dict[int, tuple[Tensor, ...]] = {}
 
     def learn(self, rollout: Rollout) -> None:
@@ -101,7 +119,7 @@ class A3cTrainer:
     def loss(self, agent: int, rollout: Rollout, rewards: Array) -> Tensor:
         """Eq. 1 and 4, summed over the rollout."""
         config, views = self.config, rollout.views[agent]
-        logits, values = self.networks[agent](views, rollout.memories[agent], rollout.starts)
+        logits, values = self.outputs(agent, rollout)
 
         def mine(array: Array) -> Array:
             return np.ascontiguousarray(array[..., agent])
@@ -116,12 +134,24 @@ class A3cTrainer:
             )
         )
         advantages = (targets - values[:-1]) * counted  # Eq. 2
-        log_policy = logits[:-1].permute(2, 0, 1).log_softmax(0)  # a long last axis is faster
+        log_policy = logits[:, :-1].log_softmax(0)
         gain = log_policy.gather(0, actions[None])[0] * advantages.detach()
         entropy = -(log_policy.exp() * log_policy).sum(0)
         squared = advantages.square().sum()
         self._terms[agent] = gain.detach(), entropy.detach(), squared.detach(), active
         return config.value_weight * squared - ((gain + config.beta * entropy) * active).sum()
+
+    def outputs(self, agent: int, rollout: Rollout) -> tuple[Tensor, Tensor]:
+        """Logits (actions, steps, copies), since a long last axis is faster, and values."""
+        network, views = self.networks[agent], rollout.views[agent]
+        past = rollout.memories[agent], rollout.starts
+        if network.is_recurrent:
+            logits, values = network(views, *past)
+            return logits.permute(2, 0, 1), values
+        distinct, places = distinct_rows(views.flatten(0, 1))
+        logits, values = network(distinct, *past)
+        places = places.view(views.shape[:2])
+        return logits.T[:, places], values[places]
 
     def _rmsprop(self, agent: int, gradient: Tensor) -> None:
         """As in Mnih et al., ε is inside the root. `squares` has it added, which spares a pass."""
@@ -154,6 +184,5 @@ class A3cTrainer:
         return self.shared
 
     def take(self, arrays: Arrays) -> None:
-        for name, values in self.shared.items():
-            values[...] = arrays[name]
+        fill(self.arrays(), arrays)
         self.pull()

@@ -91,9 +91,13 @@ class DeepLearner:
         policy.networks.to(_usable(self.device))
         return policy
 
-    def new_collector(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> Collector:
+    def new_collector(
+        self, env: ParallelEnv, policy: DeepPolicy, seed: int, first_step: int = 0
+    ) -> Collector:
         keeps = {"keeps_values": self.keeps_values, "keeps_final_views": self.keeps_final_views}
-        return Collector(env, policy, self.num_envs, self.rollout_steps, seed, **keeps)
+        return Collector(
+            env, policy, self.num_envs, self.rollout_steps, seed, first_step=first_step, **keeps
+        )
 
     def next_length(self, steps: int) -> int:
         """The length of the rollout that follows `steps` steps; 0 when the budget is spent."""

@@ -6,18 +6,17 @@ rollout for learning. A *row* is one agent in one copy of the env.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-LstmPlace = Literal["hidden", "policy", "value"]
-Flags = NDArray[np.bool_]
+from baselines.deep.lstm import Flags, Lstm
 
-_ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
-_SHUT = -1e4  # a gate given this is exactly 0, and so is its gradient
+LstmPlace = Literal["hidden", "policy", "value"]
+
+_ACTIVATIONS = {"relu": partial(nn.ReLU, inplace=True), "tanh": nn.Tanh}
 
 
 @dataclass(frozen=True)
@@ -35,40 +34,6 @@ class Blueprint:
     separate_critic: bool = False  # the value has hidden layers of its own
     state_inputs: int = 0  # if any, a separate critic reads the global state instead of the view
     input_gain: float | None = None  # if set, the input is this times (the view - `centre`)
-
-
-class Lstm(nn.Module):
-    """An LSTM that forgets everything between episodes.
-
-    `nn.LSTM` is much faster over a whole sequence than step by step, but cannot be reset midway.
-    So a blank step goes between episodes, at which one extra input shuts the input and forget
-    gates. That leaves both the cell and the output at exactly 0.
-    """
-
-    def __init__(self, inputs: int, units: int) -> None:
-        super().__init__()
-        self.slot = 0  # its place in the network's memory
-        self.cells = nn.LSTM(inputs + 1, units)
-        with torch.no_grad():
-            self.cells.get_parameter("weight_ih_l0")[: 2 * units, -1] = _SHUT
-
-    def forward(self, inputs: Tensor, memory: Tensor, starts: Flags) -> Tensor:
-        steps, rows, width = inputs.shape
-        times = np.arange(steps)[:, None] + starts.cumsum(axis=0)
-        places = torch.from_numpy(times * rows + np.arange(rows)).ravel().to(inputs.device)
-        spaced = inputs.new_zeros((int(times.max()) + 1) * rows, width + 1)
-        spaced[:, -1] = 1
-        spaced = spaced.index_copy(0, places, nn.functional.pad(inputs.flatten(0, 1), (0, 1)))
-        output, cell = memory[self.slot, :, None].contiguous()
-        outputs: Tensor = self.cells(spaced.view(-1, rows, width + 1), (output, cell))[0]
-        return outputs.flatten(0, 1).index_select(0, places).view(steps, rows, -1)
-
-    def step(self, inputs: Tensor, memory: Tensor) -> Tensor:
-        from_input, from_output, *biases = self.cells.parameters()
-        output, cell = memory[self.slot]
-        new = torch.lstm_cell(inputs, (output, cell), from_input[:, :-1], from_output, *biases)
-        output[:], cell[:] = new
-        return new[0]
 
 
 class Network(nn.Module):
@@ -99,19 +64,22 @@ class Network(nn.Module):
             trunk, policy = [], trunk + policy
             value = hidden(plan.state_inputs or plan.inputs) + value
         self.trunk, self.policy, self.value = map(nn.ModuleList, (trunk, policy, value))
+        self._trunk, self._policy, self._value = trunk, policy, value  # quicker to walk
 
-        self._lstms = [layer for layer in self.modules() if isinstance(layer, Lstm)]
-        for slot, layer in enumerate(self._lstms):
+        self.lstms = [layer for layer in self.modules() if isinstance(layer, Lstm)]
+        for slot, layer in enumerate(self.lstms):
             layer.slot = slot
         self._value_remembers = any(isinstance(layer, Lstm) for layer in value)
 
     @property
     def is_recurrent(self) -> bool:
-        return bool(self._lstms)
+        return bool(self.lstms)
 
     def new_memory(self, rows: int) -> Tensor:
         """The state at an episode's start: (LSTMs, 2, rows, units), for outputs and cells."""
-        return self.centre.new_zeros(len(self._lstms), 2, rows, self.blueprint.units)
+        return self.centre.new_zeros(
+            len(self.lstms), 2, self.blueprint.units, rows
+        ).mT  # as `step` likes
 
     def forward(
         self, views: Tensor, memory: Tensor, starts: Flags, states: Tensor | None = None
@@ -125,9 +93,9 @@ class Network(nn.Module):
         def recur(layer: Lstm, inputs: Tensor) -> Tensor:
             return layer.forward(inputs, memory, starts)
 
-        features = _through(self.trunk, self._centred(views), recur)
-        values = _through(self.value, features if states is None else states, recur)
-        return _through(self.policy, features, recur), values.squeeze(-1)
+        features = _through(self._trunk, self._centred(views), recur)
+        values = _through(self._value, features if states is None else states, recur)
+        return _through(self._policy, features, recur), values.squeeze(-1)
 
     def step(
         self, views: Tensor, memory: Tensor, states: Tensor | None = None, valued: bool = False
@@ -137,10 +105,10 @@ class Network(nn.Module):
         def recur(layer: Lstm, inputs: Tensor) -> Tensor:
             return layer.step(inputs, memory)
 
-        features, values = _through(self.trunk, self._centred(views), recur), None
+        features, values = _through(self._trunk, self._centred(views), recur), None
         if valued or (self._value_remembers and not self.blueprint.state_inputs):
-            values = _through(self.value, features if states is None else states, recur)[:, 0]
-        return _through(self.policy, features, recur), values
+            values = _through(self._value, features if states is None else states, recur)[:, 0]
+        return _through(self._policy, features, recur), values
 
     def _centred(self, views: Tensor) -> Tensor:
         gain = self.blueprint.input_gain
@@ -148,7 +116,7 @@ class Network(nn.Module):
 
 
 def _through(
-    layers: nn.ModuleList, signal: Tensor, recur: Callable[[Lstm, Tensor], Tensor]
+    layers: list[nn.Module], signal: Tensor, recur: Callable[[Lstm, Tensor], Tensor]
 ) -> Tensor:
     for layer in layers:
         signal = recur(layer, signal) if isinstance(layer, Lstm) else layer.forward(signal)

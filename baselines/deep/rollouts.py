@@ -1,5 +1,6 @@
 """The collector: it plays a batch of envs with a team's networks, and keeps what learning needs."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from torch import Tensor
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
 from baselines.deep.batches import Array, open_batch
-from baselines.deep.networks import Flags
+from baselines.deep.lstm import Flags
 from baselines.deep.policy import DeepPolicy, draw_actions
 from baselines.deep.scores import finished_episodes, new_totals
 from baselines.runs.files import group, under
@@ -61,10 +62,11 @@ class Collector:
         length: int,
         seed: int,
         *,
+        first_step: int = 0,
         keeps_values: bool = False,
         keeps_final_views: bool = False,
     ) -> None:
-        self._policy, self._squads, self.copies, self.length = policy, policy.squads, copies, length
+        self._squads, self.copies, self.length = policy.squads, copies, length
         self._keeps_values, self._seed = keeps_values, derived_seed(seed, LEARNER_STREAM, 1)
         plans = [squad.network.blueprint for squad in self._squads]
         agents = policy.num_agents
@@ -76,12 +78,14 @@ class Collector:
             )
         self._reads_state = any(plan.state_inputs for plan in plans)
         self._batch = open_batch(env, copies, self._reads_state)
+        self._batch.total_steps, self._device = first_step, policy.device
 
         self._inputs = [squad.blank_inputs(length + 1, copies) for squad in self._squads]
         self._final_inputs = [
             s.blank_inputs(length, copies) for s in self._squads * keeps_final_views
         ]
         self._views = [torch.from_numpy(inputs).flatten(1, 2) for inputs in self._inputs]
+        self._step_views = [views.unbind() for views in self._views]
         self._states = np.zeros((length + 1, copies, policy.roster.state * self._reads_state), "f")
         self._logits = policy.blank_logits(length, copies)
         shape = length, copies, agents
@@ -117,7 +121,9 @@ class Collector:
             memory.unflatten(2, (self.copies, -1)) for memory in self._memories if len(memory)
         ]
         draws = np.random.default_rng([self._seed, first_step]).random(self._actions.shape)
-        with torch.no_grad():
+        with torch.inference_mode(), ExitStack() as stack:
+            for lstm in (lstm for squad in self._squads for lstm in squad.network.lstms):
+                stack.enter_context(lstm.packed())
             self._look(0)
             for t in range(length):
                 self._think(t)
@@ -133,7 +139,9 @@ class Collector:
                     states = batch.final_state() if self._reads_state else None
                     self._final_values[t] = self._appraise(info["final_obs"], states)
                 for memory in recurrent:
-                    memory[:, :, (terminated | truncated).nonzero()[0]] = 0
+                    memory.mul_(
+                        torch.from_numpy(~(terminated | truncated)[:, None, None]).to(memory)
+                    )
                 self._look(t + 1)
             if self._keeps_values:
                 self._values[length] = self._appraise(self._seen, self._states[length])
@@ -158,12 +166,12 @@ class Collector:
         rows = np.empty((*states.shape[:-1], squad.size, width), np.float32)
         rows[..., : states.shape[-1]] = states[..., None, :]
         rows[..., states.shape[-1] :] = np.eye(squad.size, width - states.shape[-1])
-        return torch.from_numpy(rows).flatten(-3, -2).to(self._policy.device)
+        return torch.from_numpy(rows).flatten(-3, -2).to(self._device)
 
     def _think(self, t: int) -> None:
         for number, squad in enumerate(self._squads):
-            views = self._views[number][t].to(self._policy.device)
-            states = self._critic_inputs(number, self._states[t])
+            views = self._step_views[number][t].to(self._device)
+            states = self._critic_inputs(number, self._states[t]) if self._reads_state else None
             memory = self._memories[number]
             logits, values = squad.network.step(views, memory, states, self._keeps_values)
             by_agent = logits.numpy(force=True).reshape(self.copies, squad.size, -1)
@@ -178,7 +186,7 @@ class Collector:
         inputs, values = [squad.blank_inputs(self.copies) for squad in self._squads], []
         self._hand_out(observations, inputs)
         for number, squad in enumerate(self._squads):
-            views = torch.from_numpy(inputs[number]).flatten(0, 1).to(self._policy.device)
+            views = torch.from_numpy(inputs[number]).flatten(0, 1).to(self._device)
             memory = self._memories[number].clone()
             _, theirs = squad.network.step(views, memory, self._critic_inputs(number, states), True)
             assert theirs is not None
@@ -200,7 +208,7 @@ class Collector:
         cut = played["cut"] if "cut" in self._copied_keys else played["truncated"][..., None]
         return Rollout(
             first_step=first_step,
-            views=[views[: length + 1].to(self._policy.device) for views in self._views],
+            views=[views[: length + 1].to(self._device) for views in self._views],
             memories=memories,
             starts=starts,
             logits=self._logits[:length],

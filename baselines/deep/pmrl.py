@@ -1,0 +1,181 @@
+"""Uwano's method, PMRL-OM on A3C, and `pmrl-plus`: the same code with five settings changed."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import torch
+from pettingzoo import ParallelEnv
+from torch.nn.utils import parameters_to_vector
+
+import hetero_mazes as hm
+from baselines.algorithm import Arrays
+from baselines.arena import task_beneath
+from baselines.deep.a3c import A3c, A3cTrainer
+from baselines.deep.batches import Array
+from baselines.deep.bidding import TIMED_TRIP, Experience, Knowledge, Ways, bid
+from baselines.deep.learner import AboveZero, Logs
+from baselines.deep.networks import Blueprint, LstmPlace, Network
+from baselines.deep.noticing import HABIT, NOWHERE, Habits, new_habits
+from baselines.deep.policy import DeepPolicy, Roster
+from baselines.deep.rollouts import Rollout
+from baselines.goal_values import GoalSettings, GoalValues, new_goal_values
+from baselines.settings import LEARNER_STREAM, derived_seed, settings
+from hetero_mazes.engine import new_streams
+
+_CENTRING_STEPS = 20_000
+_SOFTENING = 0.01
+_MOST_LOGGED_BIDS = 256
+
+
+@settings
+class PmrlOm(GoalSettings, A3c):
+    """Uwano's PMRL-OM on A3C, as published."""
+
+    lstm: LstmPlace | tuple[LstmPlace | None, ...] | None = "hidden"
+    """Where coarse agents have an LSTM; or a place, or None, for each agent."""
+    others_pay: bool = True
+    """Whether a goal other than the target pays its usual reward, or nothing."""
+    contested_bids: bool = False
+    """Move every goal's bid after each episode, and towards 0 if another agent got there first."""
+    notice_changes: bool = False
+    """On starting from strange views, clear the memory and bids and soften the output layers."""
+    input_gain: AboveZero | None = None
+    """If set, the input is this times the view's difference from the mean view."""
+
+    @property
+    def keeps_final_views(self) -> bool:  # type: ignore[override]
+        return self.contested_bids
+
+    def adapt(self, task: hm.Task) -> hm.Task:
+        shared = any(maze.shared_goals for pool in task.pools for maze in pool)
+        if self.contested_bids and shared and set(task.view_radii) != {None}:
+            raise ValueError(
+                "contested bids tell shared goals apart by their places on the whole map, which "
+                "local views do not show; set view_radius=None, or contested_bids=False"
+            )
+        return super().adapt(task)
+
+    def blueprints(self, roster: Roster) -> list[Blueprint]:
+        plans = super().blueprints(roster)
+        return [dataclasses.replace(plan, input_gain=self.input_gain) for plan in plans]
+
+    def new_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> "PmrlTrainer":
+        if task := task_beneath(env):
+            self.adapt(task)  # a wrapped maze has not been checked yet
+        return PmrlTrainer(self, policy, self.count_goals(env), seed)
+
+
+@settings
+class PmrlPlus(PmrlOm):
+    """PMRL-OM with five changes of ours, with which agents do yield."""
+
+    others_pay: bool = False
+    """Whether a goal other than the target pays its usual reward, or nothing."""
+    contested_bids: bool = True
+    """Move every goal's bid after each episode, and towards 0 if another agent got there first."""
+    notice_changes: bool = True
+    """On starting from strange views, clear the memory and bids and soften the output layers."""
+    input_gain: AboveZero | None = 3.0
+    """If set, the input is this times the view's difference from the mean view."""
+    learning_rate: AboveZero = 0.002
+    """The optimiser's step size."""
+
+
+class PmrlTrainer(A3cTrainer):
+    def __init__(self, config: PmrlOm, policy: DeepPolicy, goals: int, seed: int) -> None:
+        super().__init__(config, policy)
+        agents, copies = policy.num_agents, config.num_envs
+        rules = config.bid_rules(config.gamma, config.others_pay)
+        self._ways = Ways(rules, config.contested_bids, config.notice_changes)
+        self._trips = np.zeros((agents, copies), TIMED_TRIP)
+        streams = new_streams(derived_seed(seed, LEARNER_STREAM, 2), agents * copies)
+        self._trips["stream"] = streams.reshape(agents, copies)
+        self._taken = np.zeros((agents, copies, goals), np.int64)
+
+        habits = new_habits(agents * config.notice_changes)
+        self.shared |= new_goal_values(agents, goals, config.memory_length)._asdict() | {
+            "places": np.full((agents, goals), NOWHERE, np.int64),
+            "first_met": habits.first_met,
+            "habits": habits.counts.view(np.int64),
+            "changed_at": np.zeros(agents, np.int64),
+            # A policy that training goes on from has its mean view already.
+            "views_averaged": np.array(
+                [_CENTRING_STEPS * bool(n.centre.any()) for n in self.networks]
+            ),
+        }
+        for agent, network in enumerate(self.networks):
+            self.shared[f"centre_{agent}"] = network.centre.numpy(force=True).copy()
+
+    def learn(self, rollout: Rollout) -> None:
+        rewards = self.scaled(rollout.rewards).copy()
+        with self.lock:
+            changed = self.bid(rollout, rewards)
+        self.descend(rollout, rewards)
+        for agent, network in enumerate(self.networks):
+            if changed[agent]:
+                self.shared[f"weights_{agent}"] *= _softening(network)
+                self.shared["views_averaged"][agent] = 0
+            if network.blueprint.input_gain:
+                self._average_views(agent, rollout.views[agent][-1 if changed[agent] else 0 :])
+        self.pull()
+
+    def bid(self, rollout: Rollout, rewards: Array) -> list[bool]:
+        """Make `rewards` internal ones, and say which agents noticed a change."""
+        shared, changed = self.shared, []
+        values = GoalValues(*(shared[name] for name in GoalValues._fields))
+        habits = Habits(shared["first_met"], shared["habits"].view(HABIT))
+        knowledge = Knowledge(values, shared["places"], habits, shared["changed_at"])
+        for agent, (trips, taken) in enumerate(zip(self._trips, self._taken, strict=True)):
+            views = rollout.views[agent].numpy(force=True)
+            finals = rollout.final_views[agent] if rollout.final_views else views
+            seen = Experience(
+                rollout.first_step, rollout.starts, views, finals, rollout.goals, rewards
+            )
+            changed.append(bid(knowledge, self._ways, agent, trips, taken, seen))
+        return changed
+
+    def _average_views(self, agent: int, views: torch.Tensor) -> None:
+        counts, centre = self.shared["views_averaged"], self.shared[f"centre_{agent}"]
+        if counts[agent] < _CENTRING_STEPS:
+            rows = views.flatten(0, 1)
+            counts[agent] += len(rows)
+            centre += (rows.mean(0).numpy(force=True) - centre) * (len(rows) / counts[agent])
+
+    def pull(self) -> None:
+        super().pull()
+        for agent, network in enumerate(self.networks):
+            network.centre.copy_(torch.from_numpy(self.shared[f"centre_{agent}"]))
+
+    def logs(self) -> Logs:
+        bids = self.shared["bids"]
+        shown = bids[: max(_MOST_LOGGED_BIDS // bids.shape[1], 1)]
+        noticed = enumerate(self.shared["changed_at"].tolist() * self._ways.notices_changes)
+        tables = {
+            "bids": {f"agent_{a}/goal_{g}": float(b) for (a, g), b in np.ndenumerate(shown)},
+            "changes": {f"agent_{agent}/noticed_at": step for agent, step in noticed},
+        }
+        return {**super().logs(), **{name: row for name, row in tables.items() if row}}
+
+    def _own(self) -> Arrays:
+        """Views of what belongs to this trainer's copies alone."""
+        fields = {f"trips/{name}": self._trips[name] for name in TIMED_TRIP.names or ()}
+        return fields | {"taken": self._taken}
+
+    def arrays(self) -> Arrays:
+        return self.shared | self._own()
+
+    def take(self, arrays: Arrays) -> None:
+        super().take(arrays)
+        targets = self._trips["target"]
+        if not 0 <= targets.min() <= targets.max() < self._taken.shape[2]:
+            raise ValueError("the checkpoint is damaged: an agent aims at a goal that is not there")
+
+
+def _softening(network: Network) -> Any:
+    """Factors for all weights that leave the hidden layers be, and the policy nearly uniform."""
+    factors = {weights: torch.ones_like(weights) for weights in network.parameters()}
+    for side in (network.policy, network.value):
+        factors[side[-1].get_parameter("weight")].fill_(_SOFTENING)
+        factors[side[-1].get_parameter("bias")].zero_()
+    return parameters_to_vector(factors.values()).numpy(force=True)

@@ -1,0 +1,131 @@
+"""PMRL-OM as first proposed (Section 3 of Uwano): Q-learning on an internal reward."""
+
+import dataclasses
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pettingzoo import ParallelEnv
+from pydantic import Field
+
+from baselines.algorithm import Arrays, Recorder, Start
+from baselines.goal_values import (
+    TRIP,
+    BidRules,
+    GoalSettings,
+    GoalValues,
+    fill,
+    move_bid,
+    new_goal_values,
+    original_phi,
+    remember,
+    shaped_reward,
+    start_trip,
+    was_rewarded,
+)
+from baselines.runs.files import group, under
+from baselines.settings import settings
+from baselines.tabular import q_learning
+from baselines.tabular.learner import TabularLearner
+from baselines.tabular.policy import TabularPolicy
+from baselines.tabular.steps import Method
+from baselines.tabular.table import Table, new_table
+from hetero_mazes.engine import Floats, Ints, Record, Records, jitable
+from hetero_mazes.validation import Fraction, Real
+
+
+class PmrlMemory(NamedTuple):
+    q: Table
+    alpha: float
+    gamma: float
+    longest: Ints  # (agents,): the most steps that it has taken in an episode
+    goals: "Goals"
+
+
+class Goals(NamedTuple):
+    values: GoalValues
+    rules: BidRules
+    trips: Records  # (agents,)
+
+
+@jitable
+def act(
+    memory: PmrlMemory, agent: int, mind: Record, observation: Ints, epsilon: float, learning: bool
+) -> int:
+    if learning and mind.steps == 0:
+        values, rules, trips = memory.goals
+        trips[agent].stream = mind.stream
+        start_trip(values, rules, agent, trips[agent])
+        mind.stream = trips[agent].stream
+    return q_learning.act(memory, agent, mind, observation, epsilon, learning)  # type: ignore[arg-type]
+
+
+@jitable
+def update(memory: PmrlMemory, agent: int, mind: Record, observation: Ints, is_last: bool) -> None:
+    values, rules, trips = memory.goals
+    mind.owed = shaped_reward(values, rules, agent, trips[agent], mind.steps, mind.goal, mind.owed)
+    q_learning.update(memory, agent, mind, observation, is_last)  # type: ignore[arg-type]
+
+
+@jitable
+def end_episode(memory: PmrlMemory, agent: int, mind: Record) -> None:
+    if mind.steps == 0:  # it began on its goal
+        return
+    values, rules, trips = memory.goals
+    trip = trips[agent]
+    memory.longest[agent] = max(memory.longest[agent], mind.steps)
+    remember(values, agent, trip)
+    phi = original_phi(values, agent, trip.target, was_rewarded(rules, trip), memory.longest[agent])
+    move_bid(values, rules, agent, trip.target, phi)
+
+
+class PmrlPolicy(TabularPolicy):
+    method = Method("pmrl_om", q_learning.room_for_a_step, act, update, end_episode)
+    sees_others = False
+
+    def new_memory(self) -> PmrlMemory:
+        config, agents = self.config, self.num_agents
+        q = new_table(agents, self.width, self.num_actions.max(), config.initial_q)
+        values = new_goal_values(agents, config.goals, config.memory_length)
+        goals = Goals(values, config.bid_rules(config.gamma), np.zeros(agents, TRIP))
+        return PmrlMemory(q, config.alpha, config.gamma, np.zeros(agents, np.int64), goals)
+
+    @property
+    def bids(self) -> Floats:
+        """(agents, goals)."""
+        return np.array(self.memory.goals.values.bids)
+
+    def arrays(self) -> Arrays:
+        values = {name: each.copy() for name, each in self.memory.goals.values._asdict().items()}
+        return super().arrays() | under("goals", values)
+
+    def take(self, arrays: Arrays) -> None:
+        super().take(arrays)
+        fill(self.memory.goals.values._asdict(), group("goals", arrays))
+
+
+@settings
+class PmrlOmQ(GoalSettings, TabularLearner):
+    """PMRL-OM on Q-learning over the agent's own position. The defaults are the author's."""
+
+    policy_class = PmrlPolicy
+
+    alpha: Annotated[Fraction, Field(gt=0)] = 0.1
+    """The learning rate."""
+    epsilon: Fraction = 0.7
+    """The chance of a random action while exploring."""
+    initial_q: Real = 0.0
+    """The value at which every action starts."""
+    delta: Annotated[Real, Field(ge=0)] = 10.0
+    """The margin of Eq. 5, for a goal that pays the paper's 10. It scales with the goal's pay."""
+    random_target: Fraction = 0.15
+    """The chance that an episode's target is any goal, instead of the one with the highest bid."""
+
+    def train(
+        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
+    ) -> TabularPolicy:
+        counted = dataclasses.replace(self, goals=self.count_goals(env))
+        return TabularLearner.train(counted, env, seed, recorder, start)
+
+    def load_policy(self, arrays: Arrays) -> TabularPolicy:
+        goals = arrays["goals/bids"].size // max(arrays["num_actions"].size, 1)
+        return TabularLearner.load_policy(dataclasses.replace(self, goals=goals), arrays)
