@@ -72,8 +72,6 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         observations, infos = self.inner.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        if self.render_mode == "human":
-            self.render()
         return self._joined(observations), self._team_info(infos, False, False)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -83,8 +81,6 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
         observations, rewards, terminations, truncations, infos = self.inner.step(
             dict(zip(agents, chosen.tolist(), strict=True))
         )
-        if self.render_mode == "human":
-            self.render()
         reward = list(rewards.values()) if self.per_agent_rewards else sum(rewards.values())
         terminated, truncated = terminations[agents[0]], truncations[agents[0]]
         info = self._team_info(infos, terminated, truncated)

@@ -74,6 +74,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, Infos]:
         self._restart(seed)
         self.agents = list(self._names)
+        if self.render_mode == "human":
+            self.render()
         output, infos = self._look()
         return self._by_agent(output, infos[:, 0].T)
 
@@ -100,6 +102,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         if invalid != ALL_VALID:
             self.checked_action(names[invalid], actions[names[invalid]])
         self._total_steps += 1
+        if self.render_mode == "human":
+            self.render()
 
         observations, infos = self._by_agent(output, self._infos)
         rewards = dict(zip(names, self._rewards.tolist()))  # noqa: B905

@@ -30,8 +30,9 @@ def test_human_mode_prints_in_colour_only_to_a_terminal(capsys, monkeypatch, ter
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
     env = started("A.a", render_mode="human")
-    assert env.render() is None
-    assert capsys.readouterr().out == draw_ansi(env.scene(), colour=terminal) + "\n\n"
+    for draw in (lambda: None, env.render, lambda: env.step({"agent_0": 3})):  # first, the reset
+        draw()
+        assert capsys.readouterr().out == draw_ansi(env.scene(), colour=terminal) + "\n\n"
 
 
 def test_rendering_without_a_mode_warns():
