@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import flatdim, flatten
+from gymnasium.spaces import flatdim, flatten, flatten_space
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
@@ -29,6 +29,14 @@ def view_sizes(env: ParallelEnv) -> list[int]:
 def state_size(env: ParallelEnv) -> int:
     """The size of `env.state()`, or 0 if it declares none."""
     return flatdim(env.state_space) if hasattr(env, "state_space") else 0
+
+
+def state_range(env: ParallelEnv) -> tuple[Array, Array]:
+    """The least value and the span of each number of `env.state()`; 0 and 1 if it is unbounded."""
+    space: Any = flatten_space(env.state_space)
+    low, span = space.low, space.high.astype(float) - space.low
+    bounded = (span > 0) & (span < np.finfo(np.float32).max)  # some write infinity as this limit
+    return np.where(bounded, low, 0).astype("f"), np.where(bounded, span, 1).astype("f")
 
 
 class ZooBatch:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.deep.batches import Array, open_batch
+from baselines.deep.batches import Array, open_batch, state_range
 from baselines.deep.lstm import Flags
 from baselines.deep.policy import DeepPolicy, draw_actions
 from baselines.deep.scores import finished_episodes, new_totals
@@ -77,6 +77,8 @@ class Collector:
                 "num_envs or rollout_steps, or give the task a small view_radius"
             )
         self._reads_state = any(plan.state_inputs for plan in plans)
+        if self._reads_state:
+            self._state_low, self._state_span = state_range(env)
         self._batch = open_batch(env, copies, self._reads_state)
         self._batch.total_steps, self._device = first_step, policy.device
 
@@ -159,12 +161,13 @@ class Collector:
             self._states[t] = self._batch.state()
 
     def _critic_inputs(self, number: int, states: Any) -> Tensor | None:
-        """The global state for each of a squad's rows. Any further inputs say whose row it is."""
+        """The scaled state for each of a squad's rows. Any further inputs say whose row it is."""
         squad = self._squads[number]
         if not (width := squad.network.blueprint.state_inputs):
             return None
         rows = np.empty((*states.shape[:-1], squad.size, width), np.float32)
-        rows[..., : states.shape[-1]] = states[..., None, :]
+        scaled = (states - self._state_low) / self._state_span
+        rows[..., : states.shape[-1]] = scaled[..., None, :]
         rows[..., states.shape[-1] :] = np.eye(squad.size, width - states.shape[-1])
         return torch.from_numpy(rows).flatten(-3, -2).to(self._device)
 
