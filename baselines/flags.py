@@ -24,8 +24,21 @@ def settings_flags(algorithm: type[Any]) -> Any:
     def collect(self: object, **given: Any) -> None:
         vars(self).update({k: v for k, v in given.items() if v != parameters[k].default})
 
+    constructor = inspect.signature(algorithm.__init__)
+    own, *others = constructor.parameters.values()
+    typed = [each.replace(annotation=_type_of(each)) for each in others]
+    collect.__signature__ = constructor.replace(parameters=[own, *typed])  # type: ignore[attr-defined]
+    collect.__annotations__ = {each.name: each.annotation for each in typed}
     body = {"__init__": collect, "__doc__": algorithm.__doc__, "__module__": algorithm.__module__}
     return Annotated[type(algorithm.__name__, (algorithm,), body), tyro.conf.OmitArgPrefixes]
+
+
+def _type_of(parameter: inspect.Parameter) -> Any:
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation
+    if parameter.default is None or parameter.default is parameter.empty:
+        return int | float | str | None
+    return type(parameter.default)
 
 
 ROUND_NUMBERS = ConstructorRegistry()

@@ -3,8 +3,7 @@
 import pandas as pd
 
 import hetero_mazes as hm
-
-_MOST_MAZES_SOLVED = 10  # for a glance, not worth a long wait
+from baselines.experiments.optima import optima
 
 
 def verdict(heading: str, episodes: pd.DataFrame, task: hm.Task | None) -> str:
@@ -25,21 +24,6 @@ def verdict(heading: str, episodes: pd.DataFrame, task: hm.Task | None) -> str:
 
 
 def _optimum(task: hm.Task, phase: int, mazes: pd.Series) -> str:
-    pool = task.pools[phase]
-    alone = {
-        number: hm.get_task(
-            pool[number], collisions=task.collisions, on_goal=task.on_goal, can_stop=task.can_stop
-        )
-        for number in mazes.unique()
-    }
-    note = " on average, for the same mazes" if len(pool) > 1 else ""
-    try:
-        if len(alone) <= _MOST_MAZES_SOLVED:
-            best = mazes.map({number: hm.solve(each).makespan for number, each in alone.items()})
-            return f"optimum: {round(best.mean(), 1):g} steps{note}"
-    except hm.Unsolvable:
-        return "optimum: none, since the rules allow no way for all to arrive"
-    except hm.TooLarge:
-        pass
-    bound = mazes.map({number: hm.lower_bound(each) for number, each in alone.items()})
-    return f"optimum: at least {round(bound.mean(), 1):g} steps{note}"
+    best = optima(task, phase)
+    note = " on average, for the same mazes" if len(best.makespans) > 1 else ""
+    return f"{best.kind}: {round(best.makespans[mazes.to_numpy()].mean(), 1):g} steps{note}"

@@ -105,7 +105,8 @@ def _run_a_leg(order: Order) -> tuple[Outcome | None, Files]:
         host.log_event(order.topic, (key, seen and dataclasses.astuple(seen)))
 
     def is_wanted() -> bool:
-        return bool(host.status.name != "closed" and host.state.tasks[key].state != "cancelled")
+        task = host.state.tasks.get(key)
+        return bool(task and task.state != "cancelled" and not host.status.name.startswith("clos"))
 
     with tempfile.TemporaryDirectory(dir=host.local_directory) as scratch:
         job = Job(order.condition, order.seed, Path(scratch) / "run")
@@ -122,13 +123,15 @@ def _watch(
 ) -> Outcome | None:
     """Carry out `job` to its end, or to the first checkpoint after `seconds`."""
     until, last = time.monotonic() + seconds, headway(job.folder)
-    future = worker.begin(job)
+    future, told = worker.begin(job), False
     while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
         seen = headway(job.folder)
         if not is_wanted() or (seen and seen != last and time.monotonic() > until):
             worker.kill()
             return None
-        tell(last := seen)
+        if seen != last or not told:
+            tell(seen)
+        last, told = seen, True
     return worker.outcome(future)
 
 

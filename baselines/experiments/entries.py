@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,6 +110,19 @@ def _spelled(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_spelled, value))}]"
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+@contextmanager
+def hinting_at_vary(values: Table) -> Iterator[None]:
+    """A list that is refused as one value was most likely meant as several."""
+    try:
+        yield
+    except ValueError as error:
+        key = str(error).partition(":")[0]
+        if not isinstance(values.get(key), list) or repr(values[key]) not in str(error):
+            raise
+        hint = f"to try each, write vary = {{{key} = {values[key]}}}"
+        raise ValueError(f"{error}; {hint}") from None
 
 
 def with_nones(values: Table, constructor: type) -> Table:

@@ -4,25 +4,31 @@ A condition's folder ends in its fingerprint. So edited settings lead to another
 runs stay as they are; an edited label leads to the same one.
 """
 
+import hashlib
+import json
 import re
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, StringConstraints
 
+from baselines.runs import storage
 from baselines.runs.files import replacing
-from hetero_mazes.validation import located
+from hetero_mazes.formats.reading import parse_toml, read_file
+from hetero_mazes.validation import located, validated
 
 if TYPE_CHECKING:
     from baselines.experiments.study import Study
 
 INDEX, RUNS = "sweep.json", "runs"
+_SAFE_NAME = r"^[A-Za-z0-9_-]+$"
 
 
 class Listing(BaseModel):
     label: str
     task: str
-    folder: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")]
+    folder: Annotated[str, StringConstraints(pattern=_SAFE_NAME)]
 
 
 class Index(BaseModel):
@@ -34,8 +40,35 @@ class Index(BaseModel):
     conditions: list[Listing]
 
 
+def fingerprint(
+    algorithm: str, settings: dict[str, Any], scenario: str, options: dict[str, Any]
+) -> str:
+    """A hash of all that decides a run's results but its seed, and so not of any label."""
+    evaluation = options.get("eval_every"), options.get("eval_all_phases")
+    identity = json.dumps([algorithm, settings, _unnamed(scenario), evaluation], sort_keys=True)
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=64)
+def _unnamed(scenario: str) -> str:
+    table = parse_toml(scenario) | {"name": "", "description": ""}
+    return json.dumps(table, sort_keys=True, default=str)
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether the run that belongs in a sweep's `folder` is whole. Any other run is an error."""
+    if not (folder / storage.HEADER).exists():
+        return False
+    header = storage.read_header(folder)
+    found = fingerprint(header.algorithm, header.settings, header.task or "", header.options)
+    if not folder.parent.name.endswith(found) or folder.name != f"seed-{header.seed}":
+        raise ValueError(f"{folder} holds some other run; move it away")
+    return header.finished
+
+
 def write_index(study: "Study", out: Path) -> Index:
-    folders = {path.name.rpartition("_")[2]: path.name for path in sorted(out.glob(f"{RUNS}/*_*"))}
+    names = sorted(path.name for path in out.glob(f"{RUNS}/*_*"))
+    folders = {name.rpartition("_")[2]: name for name in names if re.match(_SAFE_NAME, name)}
     listings = []
     for each in study.conditions:
         fresh = f"{slug(each.task.name)}_{slug(each.label)}_{each.fingerprint}"
@@ -49,7 +82,10 @@ def write_index(study: "Study", out: Path) -> Index:
 
 def read_index(out: Path) -> Index:
     with located(out / INDEX):
-        return Index.model_validate_json((out / INDEX).read_text(encoding="utf-8-sig"))
+        fields = json.loads(read_file(out / INDEX))
+        if not isinstance(fields, dict):
+            raise ValueError("this is not the index of a sweep")
+        return validated(Index, fields)
 
 
 def run_folder(out: Path, listing: Listing, seed: int) -> Path:

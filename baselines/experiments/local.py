@@ -4,8 +4,8 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 
 import joblib
 
@@ -44,6 +44,8 @@ def run_here(jobs: Sequence[Job], at_once: int | None) -> Generator[tuple[Job, N
             if time.monotonic() > looked + _SECONDS_BETWEEN_LOOKS:
                 looked = time.monotonic()
                 yield from ((job, headway(job.folder)) for _, job in running.values())
+        with ThreadPoolExecutor(len(idle)) as threads:
+            threads.map(Worker.retire, idle)
 
 
 def _fitting_the_cores(jobs: Sequence[Job]) -> int:
@@ -59,7 +61,8 @@ def _compile_for(jobs: Sequence[Job]) -> None:
         task = condition.task.replace(max_cycles=1)
         built_in = ":" not in condition.algorithm  # a user's code runs only in the workers
         if built_in and issubclass(algorithm_class(condition.algorithm), TabularLearner):
-            with warnings.catch_warnings(action="ignore"):
+            # What is wrong with the task is for its runs to report.
+            with warnings.catch_warnings(action="ignore"), suppress(ValueError, MemoryError):
                 train(condition.algorithm, task, episodes=1)
         else:
             env = hm.parallel_env(task)

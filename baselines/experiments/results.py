@@ -13,7 +13,7 @@ from typing import Any
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
 from baselines.experiments.entries import labelled
-from baselines.experiments.layout import INDEX, failure_note, read_index, run_folder
+from baselines.experiments.layout import INDEX, failure_note, is_finished, read_index, run_folder
 from baselines.runs import storage
 from baselines.runs.files import read_arrays
 from baselines.runs.record import Run
@@ -75,17 +75,22 @@ def _load_sweep(out: Path) -> Results:
         for seed in index.seeds:
             folder = run_folder(out, listing, seed)
             try:
-                run = None if failure_note(folder).exists() else _RunOnDisk(folder)
-                reason = "" if run else failure_note(folder).read_text("utf-8").partition("\n")[0]
+                if not is_finished(folder):
+                    raise ValueError(_why_unfinished(folder))
+                run = _RunOnDisk(folder)
             except (OSError, ValueError) as error:
-                run, reason = None, str(error) if folder.exists() else "it has not been run"
-            if run is None:
-                results.missing.append(Missing(listing.label, listing.task, seed, reason))
+                results.missing.append(Missing(listing.label, listing.task, seed, str(error)))
                 continue
             task = task or (run.task and run.task.replace(name=listing.task))
             run.label, run.env_name, run.task = listing.label, listing.task, task
             results.runs.append(run)
     return results
+
+
+def _why_unfinished(folder: Path) -> str:
+    if failure_note(folder).exists():
+        return failure_note(folder).read_text(encoding="utf-8").partition("\n")[0]
+    return "unfinished" if folder.exists() else "not begun"
 
 
 def _runs_and_sweeps_under(folder: Path) -> Iterator[Path]:

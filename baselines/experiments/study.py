@@ -1,7 +1,7 @@
 """A study: algorithms by tasks by seeds, checked as a whole. docs/sweeps.md describes the file."""
 
-import hashlib
-import json
+import dataclasses
+import inspect
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,10 +17,12 @@ from baselines.experiments.entries import (
     Choices,
     Entry,
     Table,
+    hinting_at_vary,
     one_line,
     with_nones,
     word_to_none,
 )
+from baselines.experiments.layout import fingerprint
 from baselines.training import plan_run
 from hetero_mazes.formats.reading import parse_toml, read_file
 from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number
@@ -28,6 +30,7 @@ from hetero_mazes.validation import located, refuse_unknown, unknown, whole_numb
 MAX_RUNS = 200_000
 _MISTAKES_SHOWN = 12
 _OPTIONS = ("eval_every", "eval_all_phases", "checkpoint_every")
+_TASK_KEYWORDS = {"change_at", *(field.name for field in dataclasses.fields(hm.Task))}
 _KEYS = ("title", "algorithms", "tasks", "seeds", "settings", "keywords", *_OPTIONS)
 
 
@@ -40,7 +43,7 @@ class Condition:
     settings: Table  # all of them, defaults included
     task: hm.Task
     options: Table  # of `train` itself
-    fingerprint: str  # of all that decides the results, and so not of the labels
+    fingerprint: str
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,8 @@ class _Reader:
             keywords = with_nones(values, hm.Task)
             if "view_radius" in keywords:
                 keywords["view_radius"] = word_to_none(keywords["view_radius"], "whole")
-            self._tasks[label] = base.replace(**keywords | {"name": label})
+            with hinting_at_vary(keywords):
+                self._tasks[label] = base.replace(**keywords | {"name": label})
             for group in {stem, label}:
                 self._task_groups.setdefault(group, []).append(label)
 
@@ -167,7 +171,11 @@ class _Reader:
             if misplaced := sorted(values.keys() & _KEYS):
                 raise ValueError(f"{misplaced[0]} is the whole study's; put it at the top")
             settings = with_nones(values, constructor)
-            make_algorithm(entry.name, settings)
+            for key in sorted(settings.keys() & _TASK_KEYWORDS):
+                if key not in inspect.signature(constructor).parameters:
+                    raise ValueError(f"{key} is a keyword of the task; put it under [keywords]")
+            with hinting_at_vary(settings):
+                make_algorithm(entry.name, settings)
             yield _Variant(label, entry.name, settings, only)
 
     @contextmanager
@@ -197,11 +205,8 @@ class _Variant:
 
 def _condition(variant: _Variant, task: hm.Task, options: Table) -> Condition:
     run, _ = plan_run(variant.algorithm, task, variant.settings, **options)
-    unnamed = task.replace(name="", description="").to_toml()
-    evaluation = options["eval_every"], options["eval_all_phases"]
-    identity = json.dumps([run.algorithm, run.settings, unnamed, evaluation], sort_keys=True)
-    fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:12]
-    return Condition(variant.label, run.algorithm, run.settings, task, options, fingerprint)
+    identity = fingerprint(run.algorithm, run.settings, task.to_toml(), options)
+    return Condition(variant.label, run.algorithm, run.settings, task, options, identity)
 
 
 def _seeds(given: Any) -> tuple[int, ...]:

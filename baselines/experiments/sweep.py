@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from baselines.experiments.jobs import Job, Outcome
-from baselines.experiments.layout import failure_note, run_folder, write_index
+from baselines.experiments.layout import failure_note, is_finished, run_folder, write_index
 from baselines.experiments.local import run_here
 from baselines.experiments.progress import SweepBar
 from baselines.experiments.results import Results, load_results
@@ -55,7 +55,7 @@ def fill(
         for job in _jobs_of(study, Path(out)):
             failure_note(job.folder).unlink(missing_ok=True)
             try:
-                if not _is_finished(job):
+                if not is_finished(job.folder):
                     to_do.append(job)
             except ValueError as error:
                 tried[job] = _note_failure(job, str(error))
@@ -100,16 +100,6 @@ def _jobs_of(study: Study, out: Path) -> list[Job]:
             folder = run_folder(out, listing, seed)
             jobs.setdefault(folder, Job(condition, seed, folder))  # two labels may share their runs
     return list(jobs.values())
-
-
-def _is_finished(job: Job) -> bool:
-    if not (job.folder / storage.HEADER).exists():
-        return False
-    header, condition = storage.read_header(job.folder), job.condition
-    found = header.algorithm, header.settings, header.seed, header.to_run().task
-    if found != (condition.algorithm, condition.settings, job.seed, condition.task):
-        raise ValueError(f"{job.folder} holds some other run; move it away")
-    return header.finished
 
 
 def _note_failure(job: Job, text: str) -> str:

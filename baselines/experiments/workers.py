@@ -6,7 +6,8 @@ import pkgutil
 import signal
 import threading
 import time
-from concurrent.futures import Future
+import warnings
+from concurrent.futures import BrokenExecutor, Future
 from typing import TYPE_CHECKING
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -27,6 +28,8 @@ class Worker:
 
     def _started(self) -> ProcessPoolExecutor:
         if self._pool is None:
+            # Loky replaces a process that has idled or grown between runs, which harms nothing.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             self._pool = ProcessPoolExecutor(
                 max_workers=1,
                 timeout=_IDLE_SECONDS,
@@ -43,7 +46,12 @@ class Worker:
     def begin(self, job: "Job") -> "Future[Outcome]":
         from baselines.experiments.jobs import carry_out
 
-        future: Future[Outcome] = self._started().submit(carry_out, job)
+        future: Future[Outcome]
+        try:
+            future = self._started().submit(carry_out, job)
+        except BrokenExecutor:  # it died between runs, so no run is to blame
+            self.kill()
+            future = self._started().submit(carry_out, job)
         return future
 
     def outcome(self, future: "Future[Outcome]") -> "Outcome":
@@ -54,6 +62,12 @@ class Worker:
             return future.result()
         self.kill()
         return Outcome(failure=f"its process died\n\n{failure_text(error)}")
+
+    def retire(self) -> None:
+        """Let the process end by itself, once it is idle."""
+        if self._pool is not None:
+            self._pool.shutdown()
+            self._pool = None
 
     def kill(self) -> None:
         """End the process, and any that its run has started."""
