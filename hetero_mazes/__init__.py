@@ -7,6 +7,7 @@ from hetero_mazes.envs.sb3 import sb3_env
 from hetero_mazes.envs.vector import VectorEnv, vector_env
 from hetero_mazes.formats.files import load_maze
 from hetero_mazes.formats.movingai import load_movingai
+from hetero_mazes.generators.changing import change_maze
 from hetero_mazes.generators.kinds import generate
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.analysis import selfish_makespan
@@ -25,6 +26,7 @@ __all__ = [
     "TooLarge",
     "Unsolvable",
     "VectorEnv",
+    "change_maze",
     "env",
     "generate",
     "get_task",

@@ -12,14 +12,11 @@ import numpy as np
 from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import Ints
 from hetero_mazes.floor import Bools, Bytes, Cells
+from hetero_mazes.generators.attempts import NoRoom
 from hetero_mazes.maze import Maze
 
 ROAD, WALL, END = range(3)
 UNSEEN = _NO_GAP = -1
-
-
-class NoRoom(Exception):
-    """This attempt has failed; other draws may not."""
 
 
 class Site:

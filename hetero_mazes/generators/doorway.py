@@ -4,7 +4,8 @@ import numpy as np
 
 from hetero_mazes.engine.arrays import Ints
 from hetero_mazes.floor import Bools
-from hetero_mazes.generators.building import NoRoom, Site
+from hetero_mazes.generators.attempts import NoRoom
+from hetero_mazes.generators.building import Site
 from hetero_mazes.generators.dice import Dice
 from hetero_mazes.generators.floors import Shape
 from hetero_mazes.maze import Maze

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hetero_mazes.generators import floors
-from hetero_mazes.generators.building import NoRoom
+from hetero_mazes.generators.attempts import first_success
 from hetero_mazes.generators.dice import Dice
 from hetero_mazes.generators.doorway import doorway
 from hetero_mazes.generators.floors import Shape, populated
@@ -29,11 +29,6 @@ KINDS: dict[str, Callable[[Dice, Shape, int, bool], Maze | None]] = {
     "yield": yielding,
 }
 DEFAULT_SIZE = 10
-
-_MOST_ATTEMPTS = 1000
-_LEAST_PATIENCE = 3
-_CELLS_OVER_ALL_ATTEMPTS = 10**6
-_CELLS_TO_AN_AGENT = 100  # what an agent costs an attempt
 
 
 def generate(
@@ -56,27 +51,12 @@ def generate(
     # A cell of road touches two others and so serves at most two ends, or three at a tip.
     if 3 * agents <= rows * cols + 1 and (kind != "doorway" or max(shape) >= 3):
         attempt = partial(KINDS[kind], dice, shape, agents, shared_goals)
-        if maze := first_success(attempt, shape, agents):
+        if maze := first_success(attempt, rows * cols, agents):
             return maze
     raise ValueError(
         f"found no {kind} maze of {rows}x{cols} with room for num_agents={agents}; "
         "ask for a larger size or fewer agents"
     )
-
-
-def first_success(attempt: Callable[[], Maze | None], shape: Shape, agents: int) -> Maze | None:
-    """Draw until a maze is kept. A large map that lacks room is given up after a few draws."""
-    work = shape[0] * shape[1] + _CELLS_TO_AN_AGENT * agents
-    patience = max(_LEAST_PATIENCE, _CELLS_OVER_ALL_ATTEMPTS // work)
-    for _ in range(_MOST_ATTEMPTS):
-        try:
-            if maze := attempt():
-                return maze
-        except NoRoom:
-            patience -= 1
-            if not patience:
-                break
-    return None
 
 
 def _shape(size: Any) -> Shape:
