@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from baselines.experiments.curves import EPISODES, STEPS, curve_of
+from baselines.experiments.intervals import RESAMPLES, estimate, share
+
+
+@pytest.mark.parametrize("trim", [0, 0.25])
+@pytest.mark.parametrize("runs", [2, 5, 20])
+def test_each_column_gets_what_scipy_gives_it_alone(runs, trim):
+    values = np.random.default_rng(runs).exponential(size=(runs, 3))
+    for column, *ours in zip(values.T, *estimate(values, trim), strict=True):
+        interval = stats.bootstrap(
+            (np.sort(column),),
+            lambda sample, axis: stats.trim_mean(sample, trim, axis=axis),
+            n_resamples=RESAMPLES,
+            method="percentile",
+            rng=0,
+        ).confidence_interval
+        assert ours == pytest.approx([stats.trim_mean(column, trim), *interval])
+
+
+def test_the_order_of_the_runs_does_not_matter():
+    assert estimate([5, 1, 900, 2, 3]) == estimate([900, 5, 3, 2, 1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [[0.1], [0.1] * 7, [np.inf, np.inf]])
+def test_one_run_or_equal_ones_give_an_interval_of_no_width(values):
+    assert estimate(values) == (values[0],) * 3
+
+
+def test_a_run_without_a_value_is_not_trimmed_away():
+    assert np.isnan(estimate([1, 2, 3, 4, np.nan])).all()
+
+
+def test_a_share_of_none_still_has_an_interval():
+    assert share(0, 10) == pytest.approx((0, 0, 0.2775), abs=1e-4)
+
+
+def table_of(steps):
+    return pd.DataFrame(
+        {"episode": range(len(steps)), "total_steps": np.cumsum(steps), "steps": steps}
+    )
+
+
+def test_a_point_of_a_curve_is_the_mean_since_the_last_or_over_a_window():
+    table = table_of(np.arange(1, 401))
+    binned, moving = (curve_of("", [table], "steps", EPISODES, window) for window in (None, 100))
+    assert (binned.x[:2].tolist(), binned.y.value[:2].tolist()) == ([2, 4], [1.5, 3.5])
+    assert (moving.y.value[0], moving.y.value[-1]) == (1.5, 350.5)
+
+
+def test_a_curve_ends_with_its_shortest_run():
+    curve = curve_of("", [table_of([2] * 5), table_of([4] * 50)], "steps", STEPS)
+    assert curve.x[-1] == 10
+    assert set(curve.y.value) == {3}
