@@ -9,6 +9,9 @@ from hetero_mazes.formats.files import load_maze
 from hetero_mazes.formats.movingai import load_movingai
 from hetero_mazes.generators.changing import change_maze
 from hetero_mazes.generators.kinds import generate
+from hetero_mazes.ground_truth.aliasing import aliasing
+from hetero_mazes.ground_truth.interference import interference_states
+from hetero_mazes.ground_truth.selfishness import price_of_selfishness
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.analysis import selfish_makespan
 from hetero_mazes.planning.distances import lower_bound, step_limit
@@ -26,15 +29,18 @@ __all__ = [
     "TooLarge",
     "Unsolvable",
     "VectorEnv",
+    "aliasing",
     "change_maze",
     "env",
     "generate",
     "get_task",
+    "interference_states",
     "joint_env",
     "load_maze",
     "load_movingai",
     "lower_bound",
     "parallel_env",
+    "price_of_selfishness",
     "register",
     "sb3_env",
     "selfish_makespan",

@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 
 import hetero_mazes as hm
 from hetero_mazes.cli import main
@@ -100,6 +100,62 @@ def test_a_movingai_pair_is_a_task(run):
     assert "optimum: 3 steps" in run("solve tiny.map --scen tiny.scen --agents 1")
 
 
+def test_generate_prints_the_maze_that_python_gives(run):
+    text = run("generate rooms --size 7x11 --agents 3 --seed 5 --shared-goals")
+    assert hm.Maze.from_text(text) == hm.generate("rooms", (7, 11), 3, 5, shared_goals=True)
+    many = hm.Task.from_toml(run("generate random --size 16 --agents 27"))
+    assert many.mazes == (hm.generate("random", 16, 27),)
+
+
+def test_generate_writes_a_maze_or_a_pool_with_its_rules(run):
+    run("generate yield --out one.txt")
+    run("generate doorway --seed 4 --count 3 --out three.toml --set slip=0.1")
+    assert hm.load_maze("one.txt") == hm.generate("yield")
+    pool = [hm.generate("doorway", seed=seed) for seed in (4, 5, 6)]
+    assert hm.get_task("three.toml") == hm.get_task(pool, slip=0.1)
+
+
+def test_analyze_reports_every_phase(run):
+    before, _, after = run("analyze Yield-v0 --teammates").partition("phase 1, from step")
+    assert "optimum: 14 steps\nselfish: 18 steps\nprice of selfishness: 4 steps" in before
+    assert "block (0,2): left at (0,5), down at (0,4)\n" in before
+    assert "price of selfishness: 2 steps" in after
+    assert "  A  (1,3)\n  B  (3,3)\n" in run("analyze Doorway-v0")
+    assert "(2,3)" in run("analyze Doorway-v0 --delay 1")
+
+
+def test_analyze_goes_on_where_one_analysis_has_no_answer(run):
+    text = run("analyze corridor.txt")
+    assert "optimum: none" in text
+    assert "  A  (0,1)\n  B  (0,3)\n" in text
+    text = run("analyze Yield-v0 --phase 0 --budget 100")
+    assert re.findall("^(.*): unknown", text, re.M) == [
+        "optimum",
+        "interference states",
+        "aliasing",
+    ]
+
+
+def test_analyze_gives_a_pool_a_row_for_each_maze(run):
+    rows = [line.split() for line in run("analyze pool.toml").splitlines()[4:]]
+    assert rows == [[str(maze), "2", "2", "0", "0", "-"] for maze in range(5)]
+
+
+def test_analyze_tints_just_the_interference_states(run):
+    run("analyze Doorway-v0 --out states.png --cell-size 40")
+    run("analyze Doorway-v0 --out none.png --cell-size 40 --set collisions=none")
+    with Image.open("states.png") as states, Image.open("none.png") as none:
+        left, top, right, bottom = ImageChops.difference(states, none).getbbox()
+        assert (right - left, bottom - top) == (40, 3 * 40)
+
+
+def test_analyze_draws_aliasing_under_the_interference(run):
+    run("analyze Yield-v0 --phase 0 --out coarse.png")
+    run("analyze Yield-v0 --phase 0 --out fine.png --set coarsen=1")
+    with Image.open("coarse.png") as coarse, Image.open("fine.png") as fine:
+        assert ImageChops.difference(coarse, fine).getbbox()[1] > fine.height // 2
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -117,6 +173,15 @@ def test_a_movingai_pair_is_a_task(run):
         ("solve Yield-v0 --phase 2", "the last one is 1"),
         ("solve Doorway-v0 --budget 10", "budget"),
         ("solve pool.toml", "pool of 5"),
+        ("analyze Yield-v0 --delay -1", "--delay must be at least 0"),
+        ("analyze Yield-v0 --out a.gif", "must be a .png"),
+        ("analyze Yield-v0 --out a.png --budget 1", "nothing to draw"),
+        ("generate romos", "did you mean 'rooms'"),
+        ("generate rooms --size big", "such as 16 or 8x12"),
+        ("generate rooms --size 3 --agents 9", "larger size or fewer agents"),
+        ("generate rooms --count 2 --out two.txt", "use .toml"),
+        ("generate rooms --out corridor.txt", "exists already"),
+        ("generate rooms --size 512 --count 300", "lower --count"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(run, capsys, line, cause):

@@ -1,0 +1,123 @@
+"""Write the gallery of registered tasks: tasks.md, and its pictures in images/tasks/."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import tyro
+from PIL import Image
+
+import baselines
+import hetero_mazes as hm
+from baselines.experiments.optima import optima
+from baselines.experiments.tables import in_words, to_markdown
+from hetero_mazes.rendering import draw_image
+from hetero_mazes.rendering.palette import PAPER
+
+SHOWN_OF_A_POOL = 3
+CELL_SIZE = 24
+COLOURS = 128
+SCORES = ("Method", "Phase", "Runs", "Success", "Makespan", "Makespan / optimum", "Ends optimal")
+
+INTRODUCTION = """\
+# Tasks
+
+Each registered task asks one question. Capitals are starts, small letters their own goals, and stars
+are shared goals. `hetero-mazes show TASK` prints a task's rules, and
+[`hetero-mazes analyze TASK`](analysis.md) its ground truth.
+
+The optimum is the least makespan that the rules allow, without slip. *Selfish* is the makespan if
+everyone takes the nearest free shared goal. For a pool, each figure is the mean over its mazes.
+
+`Doorway-v0`, `Yield-v0` and `YieldSimple-v0` are reconstructed from the texts of Arai and Xu (2016)
+and Uwano (2022). This page is made by `python docs/make_gallery.py`, and `--results FOLDER` adds the
+scores of a sweep.
+"""
+ABOUT_SCORES = "A score is the interquartile mean over seeds, with its 95% interval in brackets.\n"
+
+
+def make_gallery(results: Path | None = None, out: Path = Path(__file__).parent) -> None:
+    """Write the gallery of registered tasks.
+
+    Args:
+        results: A sweep's folder. Each task's scores there are added to its section.
+        out: The folder for tasks.md.
+    """
+    summary = None if results is None else baselines.summarize(results)
+    tasks = [hm.get_task(name) for name in hm.task_names()]
+    (out / "images" / "tasks").mkdir(parents=True, exist_ok=True)
+    parts = [INTRODUCTION, *([] if summary is None else [ABOUT_SCORES]), contents(tasks)]
+    for task in tasks:
+        picture(task).save(out / "images" / "tasks" / f"{task.name}.png", optimize=True)
+        parts += section(task, summary)
+    (out / "tasks.md").write_text("\n".join(parts), encoding="utf-8")
+
+
+def contents(tasks: list[hm.Task]) -> str:
+    rows = [
+        f"| [{task.name}](#{task.name.lower()}) | {task.shape[0]}×{task.shape[1]} "
+        f"| {task.num_agents} | {task.description} |\n"
+        for task in tasks
+    ]
+    return "| Task | Size | Agents | Question |\n|---|---|---|---|\n" + "".join(rows)
+
+
+def section(task: hm.Task, summary: pd.DataFrame | None) -> Iterator[str]:
+    env = hm.parallel_env(task)
+    views = ", ".join(dict.fromkeys(f"`{env.observation_space(a)}`" for a in env.possible_agents))
+    yield f"## {task.name}\n\n{task.description}\n"
+    yield f"![The mazes of {task.name}](images/tasks/{task.name}.png)\n"
+    yield (
+        f"- Each agent observes {views} and acts in `{env.action_space('agent_0')}`.\n"
+        f"- Keywords: {', '.join(own_keywords(task))}.\n"
+    )
+    yield to_markdown(pd.DataFrame([phase_row(task, phase) for phase in range(len(task.pools))]))
+    if summary is not None and len(own := summary[summary["task"] == task.name]):
+        yield to_markdown(in_words(own).filter(SCORES))
+
+
+def own_keywords(task: hm.Task) -> list[str]:
+    """Those that differ from the defaults."""
+    plain = vars(hm.get_task(task.mazes)) | {"changes": task.changes}
+    return [
+        f"`{keyword}={value!r}`"
+        for keyword, value in vars(task).items()
+        if keyword not in ("name", "description") and value != plain[keyword]
+    ]
+
+
+def phase_row(task: hm.Task, phase: int) -> dict[str, str]:
+    def mean(makespans: object) -> str:
+        return f"{pd.Series(makespans).mean():.1f}".removesuffix(".0")
+
+    pool, best = task.pools[phase], optima(task, phase)
+    row = {
+        "Phase": str(phase),
+        "From step": f"{(0, *task.change_at)[phase]:,}",
+        "Mazes": str(len(pool)),
+        "Lower bound": mean([*map(hm.lower_bound, pool)]),
+        "Optimum": mean(best.makespans) if best.exact else "unknown",
+    }
+    if pool[0].shared_goals:
+        row["Selfish"] = mean([*map(hm.selfish_makespan, pool)])
+    return row
+
+
+def picture(task: hm.Task) -> Image.Image:
+    """Every phase side by side, with the first mazes of a pool."""
+    images = []
+    for phase, pool in enumerate(task.pools):
+        for number, maze in enumerate(pool[:SHOWN_OF_A_POOL]):
+            env = hm.parallel_env(maze)
+            env.reset(seed=0)
+            title = f"maze {number} of {len(pool)}" if len(pool) > 1 else f"phase {phase}"
+            images.append(draw_image(env.scene(), CELL_SIZE, title))
+    width, height = images[0].size
+    canvas = Image.new("RGB", (width * len(images), height), PAPER)
+    for place, image in enumerate(images):
+        canvas.paste(image, (place * width, 0))
+    return canvas.quantize(COLOURS)
+
+
+if __name__ == "__main__":
+    tyro.cli(make_gallery)

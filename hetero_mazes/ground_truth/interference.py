@@ -1,0 +1,98 @@
+"""The true interference states: the cells from which agents on shortest routes can collide.
+
+On a shortest route, an agent reaches a given cell at one time only. So no pair of routes need be
+tried: a clash is two agents' visits to one cell, or to one edge both ways, at about one time.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hetero_mazes.engine import Ints
+from hetero_mazes.floor import STOP, Bools, move_offsets
+from hetero_mazes.formats.text import Cell
+from hetero_mazes.ground_truth.routes import (
+    GoalChoice,
+    Routes,
+    account,
+    as_places,
+    goals_to_head_for,
+    routes_of_all,
+)
+from hetero_mazes.planning.budget import DEFAULT_BUDGET
+from hetero_mazes.planning.distances import maze_to_plan
+from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
+from hetero_mazes.task import Task
+from hetero_mazes.validation import whole_number
+
+_END_OF_TIME = 2**24  # past any route, and any delay that makes a difference
+
+
+def interference_states(
+    task: TaskLike = DEFAULT_TASK,
+    *,
+    delay: int = 0,
+    goals: GoalChoice = "optimal",
+    budget: int = DEFAULT_BUDGET,
+    **keywords: Any,
+) -> list[tuple[Cell, ...]]:
+    """For each agent, the cells from which its next step can end in a collision.
+
+    Each agent takes any of its shortest routes as if it were alone, and sets off up to `delay`
+    steps late. Of shared goals it takes the one that an optimal plan gives it, or its nearest.
+    """
+    task, delay = get_task(task, **keywords), min(whole_number(delay, "delay"), _END_OF_TIME)
+    maze, targets = maze_to_plan(task), goals_to_head_for(task, goals, budget)
+    with account(budget, "finding the interference states") as spending:
+        if task.collisions == "none":
+            return [()] * task.num_agents
+        routes = routes_of_all(task, targets, spending)
+    ends = np.cumsum([len(each.cells) for each in routes])
+    everyone = Routes(*map(np.concatenate, zip(*routes, strict=True)))
+    clashes = np.split(_can_collide(task, everyone, delay), ends[:-1])
+    return [
+        as_places(maze, sorted(each.cells[can].tolist()))
+        for each, can in zip(routes, clashes, strict=True)
+    ]
+
+
+class _Visits:
+    """Places and times, sorted so that those in a span of time can be counted."""
+
+    def __init__(self, places: Ints, times: Ints) -> None:
+        self._keys = np.sort(places * _END_OF_TIME + times)
+
+    def count(self, places: Ints, first: Ints | int, last: Ints | int) -> Ints:
+        begin, end = (
+            places * _END_OF_TIME + np.clip(t, 0, _END_OF_TIME - 1) for t in (first, last)
+        )
+        return np.searchsorted(self._keys, end, "right") - np.searchsorted(self._keys, begin)
+
+
+def _can_collide(task: Task, routes: Routes, delay: int) -> Bools:
+    """For each entry of all agents' routes. A count of visits includes the agent's own."""
+    cells, steps, moves = routes
+    is_start, is_goal = steps == 0, ~moves.any(axis=1)
+    at, action = np.nonzero(moves)
+    targets, arrivals = cells[at] + move_offsets(task.shape[1])[action], steps[at] + 1
+    passing = _Visits(cells[~(is_start & is_goal)], steps[~(is_start & is_goal)])
+    edges = _Visits(cells[at] * STOP + action, arrivals)
+
+    meets = passing.count(targets, arrivals - delay, arrivals + delay) > 1
+    opposite = action ^ 1  # up and down, left and right
+    meets |= edges.count(targets * STOP + opposite, arrivals - delay, arrivals + delay) > 0
+    if task.on_goal != "vanish":
+        own_goal = cells[is_goal][np.cumsum(is_start) - 1]
+        parked = _Visits(cells[is_goal], steps[is_goal])
+        meets |= parked.count(targets, 0, arrivals + delay) > (targets == own_goal[at])
+    clashes = np.zeros(len(cells), bool)
+    clashes[at[meets]] = True
+
+    # One that stands still and is active collides too, when another walks into it.
+    waits = is_start & ~is_goal
+    clashes[waits] |= passing.count(cells[waits], 0, delay) > 1
+    if task.on_goal == "roam":
+        since = np.maximum(steps[is_goal] + 1 - delay, 1)
+        comers = passing.count(cells[is_goal], since, _END_OF_TIME)
+        clashes[is_goal] |= comers > (steps[is_goal] >= since)
+    return clashes
