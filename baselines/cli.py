@@ -220,17 +220,20 @@ def _fill(study: "Study", out: Path, jobs: int | None, scheduler: str | None) ->
     return not failures
 
 
-def report(folder: Folder, /, out: OptionalFolder = None) -> None:
+def report(
+    folder: Folder, /, out: OptionalFolder = None, import_algorithms: Switch = False
+) -> None:
     """Write report.html, with its figures and tables.
 
     Args:
         folder: A sweep's folder, any folder of runs, or one run.
         out: Where to write; by default the same folder.
+        import_algorithms: Import the users' algorithms that the runs name, to animate them too.
     """
     require_extra("baselines")
     from baselines.experiments import report as reporting
 
-    print(f"wrote {reporting.report(folder, out)}")
+    print(f"wrote {reporting.report(folder, out, import_algorithms=import_algorithms)}")
 
 
 def reproduce(

@@ -44,11 +44,12 @@ def run_on_cluster(
     waiting, topic = deque(jobs), f"sweep-{uuid4().hex}"
     submitted: dict[str, tuple[Job, Any]] = {}
     inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+    lost = f"lost the scheduler at {address}; run the sweep again to do what is left"
     with dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
         client.subscribe_topic(topic, lambda event: inbox.put(event[1]))
         while waiting or submitted:
             if client.status != "running":
-                raise ConnectionError(f"lost the scheduler at {address}; finished runs are saved")
+                raise ConnectionError(lost)
             while waiting and len(submitted) < (at_once or _MOST_SUBMITTED):
                 job, key = waiting.popleft(), f"run-{uuid4().hex}"
                 order = Order(job, _pack(job.folder), topic, SECONDS_A_LEG)
@@ -65,6 +66,8 @@ def run_on_cluster(
                 yield submitted[key][0], message and Headway(*message)
                 continue
             job, future = submitted.pop(key)
+            if future.cancelled():
+                raise ConnectionError(lost)
             if outcome := _bring_home(job, future):
                 yield job, outcome
             else:
@@ -81,12 +84,12 @@ class Order:
 
 def _bring_home(job: Job, future: Any) -> Outcome | None:
     """Save what came back. `None` means that the run has further to go."""
-    outcome: Outcome | None
     try:
-        outcome, files = future.result()
+        brought: tuple[Outcome | None, Files] = future.result()
+        outcome, files = brought
+        _unpack(files, job.folder)
     except Exception as error:
         return Outcome(failure=failure_text(error))
-    _unpack(files, job.folder)
     if outcome and not outcome.failure:
         shutil.rmtree(job.folder / storage.CHECKPOINT, ignore_errors=True)
     return outcome

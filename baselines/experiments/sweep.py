@@ -94,7 +94,8 @@ def _holding(out: Path) -> Iterator[None]:
 
 def _jobs_of(study: Study, out: Path) -> list[Job]:
     """Seed by seed, so that a sweep stopped early is a smaller study, and not a lopsided one."""
-    index, jobs = write_index(study, out), {}
+    index = write_index(study, out)
+    jobs: dict[Path, Job] = {}
     for seed in study.seeds:
         for condition, listing in zip(study.conditions, index.conditions, strict=True):
             folder = run_folder(out, listing, seed)

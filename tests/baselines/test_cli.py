@@ -156,8 +156,8 @@ def test_a_missing_extra_is_one_line(command, monkeypatch):
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_stopped_run_resumes_to_the_same_episodes(command, launch, name):
     process = launch(
-        "train entropy-q --task Doorway-v0 --set slip=0.1 --total-steps 3e6 "
-        "--checkpoint-every 5000 --out run"
+        "train entropy-q --task Doorway-v0 --set slip=0.1 --total-steps 1e6 "
+        "--checkpoint-every 2000 --out run"
     )
     eventually(Path("run/checkpoint/rows-3.safetensors").exists)
     process.send_signal(getattr(signal, name))
@@ -166,7 +166,7 @@ def test_a_stopped_run_resumes_to_the_same_episodes(command, launch, name):
     assert "Traceback" not in errors
     assert not Path("run/episodes.csv").exists()
     assert command("resume run")[0] == 0
-    whole = baselines.train("entropy-q", hm.get_task("Doorway-v0", slip=0.1), total_steps=3e6)
+    whole = baselines.train("entropy-q", hm.get_task("Doorway-v0", slip=0.1), total_steps=1e6)
     assert_frame_equal(baselines.load("run").episodes, whole.episodes)
 
 
@@ -207,3 +207,17 @@ def test_a_failed_run_gives_status_1_and_the_rest_are_kept(command):
     assert "2 new, 0 already there, 1 failed" in out
     assert "mine:Wanderer on hall, seed 1: RuntimeError: the gradients exploded" in errors
     assert len(load_results("runs/s").runs) == 2
+
+
+def test_reproduce_is_a_sweep_and_a_report(command):
+    status, out, _ = command("reproduce doorway --seeds 2 --jobs 1")
+    assert status == 0
+    assert "the paper's" in out
+    assert {run.seed for run in load_results("runs/doorway").runs} == {0, 1}
+    assert "entropy-q" in Path("runs/doorway/report.html").read_text(encoding="utf-8")
+
+
+def test_report_takes_a_single_run(command):
+    command("train random --task hall.txt --episodes 5 --label Drifter --out run")
+    assert command("report run --out page")[:2] == (0, f"wrote {Path('page/report.html')}\n")
+    assert "Drifter" in Path("page/report.html").read_text(encoding="utf-8")
