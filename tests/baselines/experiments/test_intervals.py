@@ -53,7 +53,7 @@ def test_a_point_of_a_curve_is_the_mean_since_the_last_or_over_a_window():
     assert (moving.y.value[0], moving.y.value[-1]) == (1.5, 350.5)
 
 
-def test_a_curve_ends_with_its_shortest_run():
+def test_a_curve_spans_only_what_every_run_does():
     curve = curve_of("", [table_of([2] * 5), table_of([4] * 50)], "steps", STEPS)
-    assert curve.x[-1] == 10
+    assert (curve.x[0], curve.x[-1]) == (4, 10)
     assert set(curve.y.value) == {3}
