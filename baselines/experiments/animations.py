@@ -43,7 +43,7 @@ def animate(run: Run, label: str, path: Path, import_algorithms: bool = False) -
     ):
         raise NotAnimated(
             f"that would import {run.algorithm}, which only its files name; if you trust them, "
-            "pass --import-algorithms"
+            "give report --import-algorithms, or in Python import_algorithms=True"
         )
     coarse = [f"agent_{agent}" for agent, size in enumerate(run.task.block_sizes) if size > 1]
     try:

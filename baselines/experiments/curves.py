@@ -34,7 +34,7 @@ def clock_for(groups: Sequence[Group]) -> str:
 def curve_of(
     label: str, tables: Sequence[pd.DataFrame], column: str, clock: str, window: int | None = None
 ) -> Curve | None:
-    """`column` over time, as far as every run goes, so that no run drops out along the way.
+    """`column` over time, where every run has values, so that no run drops out along the way.
 
     A point is the mean since the point before, or over the last `window` rows.
     """
@@ -44,8 +44,9 @@ def curve_of(
         table["episode"].to_numpy() + 1 if clock == EPISODES else table["total_steps"].to_numpy()
         for table in tables
     ]
-    end = min(time[-1] for time in times)
+    start, end = max(time[0] for time in times), min(time[-1] for time in times)
     x = np.unique(np.linspace(0, end, min(POINTS, max(map(len, times))) + 1)[1:].round())
+    x = x[x >= min(start, end)]
     means = [
         _means_at(x, time, table[column].to_numpy(), window)
         for time, table in zip(times, tables, strict=True)

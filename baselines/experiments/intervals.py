@@ -35,7 +35,7 @@ def estimate(values: ArrayLike, trim: float = QUARTER) -> Estimate:
         above_least = columns[:, varies] - least
 
         def trimmed_mean(ranks: Ints, axis: int = -1) -> Floats:
-            return (_weights(ranks, trim) @ above_least + least).T
+            return np.transpose(_weights(ranks, trim) @ above_least + least)
 
         # Resampling ranks serves every column at once, where sorting each resample of a learning
         # curve would take most of a report's time.
@@ -53,7 +53,8 @@ def _weights(ranks: Ints, trim: float) -> Floats:
     cut = int(runs * trim)
     kept = np.sort(ranks.astype(np.int64), axis=1)[:, cut : runs - cut]
     places = kept + runs * np.arange(resamples)[:, None]
-    return np.bincount(places.ravel(), minlength=ranks.size).reshape(ranks.shape) / kept.shape[1]
+    counts = np.bincount(places.ravel(), minlength=ranks.size).reshape(ranks.shape)
+    return np.asarray(counts / kept.shape[1])
 
 
 def share(count: int, total: int) -> Estimate:

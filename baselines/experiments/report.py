@@ -1,7 +1,8 @@
 """`report`: from runs to one self-contained page, with its figures and tables beside it."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import jinja2
 import pandas as pd
 
-from baselines.experiments import animations, tables
+from baselines.experiments import tables
+from baselines.experiments.animations import RULE, NotAnimated, animate, median_run
 from baselines.experiments.figures import MOST_CURVES, learning_figure
 from baselines.experiments.groups import Group, by_task, group_runs
 from baselines.experiments.measures import STREAK, TOLERANCE
@@ -18,7 +20,8 @@ from baselines.experiments.sections import Picture, Section, picture_path
 from baselines.experiments.summary import Runs, aggregate, as_results, run_rows
 
 PAGE = "report.html"
-MOST_ANIMATIONS = 60  # a browser plays them all at once
+MOST_FIGURES, MOST_ANIMATIONS = 100, 60  # beyond these a page is too slow to build and to open
+_OFTEN_SHARED = ("Phase", "Runs", "Judged on", "Optimum")
 
 _READING_THE_TABLES = Section(
     "Reading the tables",
@@ -29,10 +32,11 @@ _READING_THE_TABLES = Section(
         "Regret is the steps spent above the optimum in all training episodes. A run is steady "
         f"from the first of {STREAK} episodes running within {TOLERANCE} steps of the optimum. "
         f"It has recovered from a change once as many are within {TOLERANCE} steps of the margin "
-        "that it had before. A run that never gets there is charged the whole phase, and counted. "
+        "that it had before. A run that never gets there is charged the whole phase and counted, "
+        "so its row's figure is only a floor (≥). "
         "Forgetting is the rise in makespan over optimum on a phase, from its end to the run's.",
         "Where the planner has no exact answer, the lower bound stands in for the optimum, and "
-        f"the table says so. {animations.RULE}",
+        f"the table says so. {RULE}",
     ],
 )
 
@@ -65,30 +69,56 @@ def report(
     tables.write_table(words, out / "table", summary)
     tables.write_text(out / "table-by-run.csv", tables.to_csv(rows))
 
-    sections, animations_left = [*_missing_runs(results), *extra], MOST_ANIMATIONS
+    sections, gallery = [*_missing_runs(results), *extra], _Gallery(out, rows, import_algorithms)
     for number, (name, on_task) in enumerate(by_task(groups).items(), 1):
-        played = [group for group in on_task if all(len(run.episodes) for run in group.runs)]
-        notes = [
-            f"No curve of {group.label}: it has a run that finished no episode."
-            for group in on_task
-            if not any(group is other for other in played)
-        ]
-        pictures = _curves(played, out, number)
-        animated = on_task[:animations_left]
-        animations_left -= len(animated)
-        for place, group in enumerate(animated, 1):
-            path = picture_path(out, number, name, place, group.label)
-            try:
-                run = animations.median_run(group, rows)
-                pictures.append(animations.animate(run, group.label, path, import_algorithms))
-            except animations.NotAnimated as reason:
-                notes.append(f"No animation of {group.label}: {reason}.")
-        if len(animated) < len(on_task):
-            notes.append(f"Only the first {MOST_ANIMATIONS} methods of a report are animated.")
-        sections.append(Section(name, notes, _table_of(words, name), pictures))
+        table, notes = _table_of(words, name)
+        shown = [*gallery.curves(number, on_task), *gallery.animations(number, on_task)]
+        notes += [each for each in shown if isinstance(each, str)]
+        pictures = [each for each in shown if isinstance(each, Picture)]
+        sections.append(Section(name, notes, table, pictures))
 
     tables.write_text(out / PAGE, _page(results, [*sections, _READING_THE_TABLES]))
     return out / PAGE
+
+
+@dataclass
+class _Gallery:
+    """Makes each task's pictures. In place of one that it cannot make, it says why."""
+
+    out: Path
+    rows: pd.DataFrame
+    import_algorithms: bool
+    figures_left: int = MOST_FIGURES
+    animations_left: int = MOST_ANIMATIONS
+
+    def curves(self, number: int, groups: Sequence[Group]) -> Iterator[Picture | str]:
+        played = []
+        for group in groups:
+            if all(len(run.episodes) for run in group.runs):
+                played.append(group)
+            else:
+                yield f"No curve of {group.label}: one of its runs finished no episode."
+        for part, first in enumerate(range(0, len(played), MOST_CURVES), 1):
+            if not self.figures_left:
+                yield f"A report draws {MOST_FIGURES} figures; for the rest, report fewer runs."
+                return
+            self.figures_left -= 1
+            path = picture_path(self.out, number, groups[0].task_name, "curves", part)
+            yield learning_figure(played[first : first + MOST_CURVES], path)
+
+    def animations(self, number: int, groups: Sequence[Group]) -> Iterator[Picture | str]:
+        for place, group in enumerate(groups, 1):
+            if not self.animations_left:
+                yield f"A report has {MOST_ANIMATIONS} animations; for the rest, report fewer runs."
+                return
+            path = picture_path(self.out, number, group.task_name, place, group.label)
+            try:
+                yield animate(
+                    median_run(group, self.rows), group.label, path, self.import_algorithms
+                )
+                self.animations_left -= 1
+            except NotAnimated as reason:
+                yield f"No animation of {group.label}: {reason}."
 
 
 def _missing_runs(results: Results) -> list[Section]:
@@ -102,20 +132,14 @@ def _missing_runs(results: Results) -> list[Section]:
     return [Section("Missing or failed runs", [note], table)]
 
 
-def _curves(groups: Sequence[Group], out: Path, number: int) -> list[Picture]:
-    return [
-        learning_figure(
-            groups[first : first + MOST_CURVES],
-            picture_path(out, number, groups[0].task_name, "curves", first // MOST_CURVES + 1),
-        )
-        for first in range(0, len(groups), MOST_CURVES)
-    ]
-
-
-def _table_of(words: pd.DataFrame, task_name: str) -> pd.DataFrame | None:
+def _table_of(words: pd.DataFrame, task_name: str) -> tuple[pd.DataFrame | None, list[str]]:
+    """A task's rows, and a sentence in place of the columns that are the same in all of them."""
     if words.empty or (own := words[words["Task"] == task_name]).empty:
-        return None
-    return tables.without_blanks(own.drop(columns="Task"))
+        return None, []
+    own = tables.without_blanks(own.drop(columns="Task"))
+    shared = [name for name in _OFTEN_SHARED if name in own and own[name].nunique() == 1]
+    sentence = " ".join(f"{name}: {own[name].iloc[0]}." for name in shared)
+    return own.drop(columns=shared), [sentence] if shared else []
 
 
 def _page(results: Results, sections: Sequence[Section]) -> str:

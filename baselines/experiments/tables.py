@@ -21,11 +21,17 @@ _COLUMNS = {
     "makespan_ratio": ("Makespan / optimum", ",.2f", None),
     "regret": ("Regret", ",.0f", None),
     "steps_to_steady": ("Steps to steady", ",.0f", "never_steady"),
-    "episodes_to_steady": ("Episodes to steady", ",.0f", None),
+    "episodes_to_steady": ("Episodes to steady", ",.0f", "never_steady"),
     "recovery_steps": ("Recovery steps", ",.0f", "never_recovered"),
     "forgetting": ("Forgetting", "z,.2f", None),
     "collisions": ("Collisions", ",.2f", None),
     "table_rows": ("Table rows", ",.6g", None),
+}
+# A run that never got there would have needed more than it is charged, hence the sign.
+_COUNTS = {
+    "ends_failing": "{}\n({} failing)",
+    "never_steady": "≥ {}\n({} never)",
+    "never_recovered": "≥ {}\n({} never)",
 }
 _LATEX = str.maketrans(
     {
@@ -37,8 +43,8 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "≥": r"$\geq$",
         "±": r"$\pm$",
-        NOTHING: "--",
     }
 )
 
@@ -80,8 +86,7 @@ def _row_in_words(row: Mapping[str, Any]) -> dict[str, str]:
         parts = row[name], row[f"{name}_low"], row[f"{name}_high"]
         words[heading] = with_interval(Estimate(*parts), spec)
         if count and row[count]:
-            verb = "end failing" if count == "ends_failing" else "never"
-            words[heading] += f"\n({row[count]} of {runs} {verb})"
+            words[heading] = _COUNTS[count].format(words[heading], row[count])
     return words
 
 
@@ -104,13 +109,14 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 def to_latex(table: pd.DataFrame) -> str:
     """A `tabular` for the booktabs package."""
-    header, *rows = (
-        " & ".join(re.sub("-(?=-)", "-{}", cell).translate(_LATEX) for cell in row) + r" \\"
-        for row in _lines(table)
-    )
+    header, *rows = (" & ".join(map(_in_latex, row)) + r" \\" for row in _lines(table))
     begin = r"\begin{tabular}{" + "l" * len(table.columns) + "}"
     lines = [begin, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
     return "\n".join(lines) + "\n"
+
+
+def _in_latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX)).replace(NOTHING, "--")
 
 
 def to_text(table: pd.DataFrame) -> str:

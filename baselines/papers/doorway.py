@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from baselines.experiments.figures import learning_figure
 from baselines.experiments.groups import Group, group_runs
 from baselines.experiments.intervals import estimate, share
 from baselines.experiments.results import Results
-from baselines.experiments.sections import Section
+from baselines.experiments.sections import Section, picture_path
 from baselines.experiments.study import Study
 from baselines.experiments.tables import NOTHING, to_text, with_interval, write_table
 from baselines.papers.doorway_figures import detection_map, entropy_figure, patterns
@@ -48,6 +49,7 @@ def conclude(results: Results, out: Path) -> list[Section]:
     print(to_text(table), "", *_NOTES, sep="\n")
     write_table(table, out / "paper-table")
     sections = [Section("The paper's Table 2, and ours", [" ".join(_NOTES)], table)]
+    sections += _converged_curves(groups, out)
     for runs in (group.runs for group in groups if group.label == PROPOSED):
         figures = [detection_map(runs, out), entropy_figure(runs, out)]
         notes, animations = patterns([run for run in runs if has_converged(run)], out)
@@ -55,6 +57,20 @@ def conclude(results: Results, out: Path) -> list[Section]:
         sections.append(Section("Interference states", pictures=figures))
         sections.append(Section("Who gives way", notes, pictures=animations))
     return sections
+
+
+def _converged_curves(groups: list[Group], out: Path) -> list[Section]:
+    """The paper's Fig. 9 has no failing run of its method, so this is the like comparison."""
+    converged = [
+        Group("Converged runs only", f"{group.label} ({len(runs)} of {len(group.runs)})", runs)
+        for group in groups
+        if (runs := [run for run in group.runs if has_converged(run)])
+    ]
+    if not converged:
+        return []
+    note = "These curves leave out the runs that did not converge. Those of all runs are below."
+    figure = learning_figure(converged, picture_path(out, "converged runs"))
+    return [Section("The runs that converged", [note], pictures=[figure])]
 
 
 def comparison(groups: list[Group]) -> pd.DataFrame:

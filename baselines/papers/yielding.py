@@ -41,9 +41,10 @@ def conclude(results: Results, out: Path) -> list[Section]:
     sections = [Section("The paper's claims", notes, table)]
     named = {(group.task_name, group.label): group for group in groups}
     for number, (title, (task, labels)) in enumerate(EXPERIMENTS.items(), 1):
+        notes = ["Here pmrl-plus has dense networks only."] if task == SIMPLE else []
         if any(compared := [named.get((task, label)) for label in labels]):
             figure = experiment_figure(compared, picture_path(out, "experiment", number))
-            sections.append(Section(title, pictures=[figure]))
+            sections.append(Section(title, notes, pictures=[figure]))
     bids = [
         bids_figure(bidders, picture_path(out, "bids", task))
         for task in (MAIN, SIMPLE)

@@ -70,7 +70,7 @@ def bids_figure(groups: Sequence[Group], path: Path) -> Picture:
                 figures.mark_changes(axes, task, STEPS)
                 axes.set_title(f"{group.label}, seed {run.seed}: agent {agent_letter(agent)}")
             panels[0].set_ylabel("Bid")
-        figures.add_legend(figure, grid.ravel())
+        figures.add_legend(figure, figure.axes)
     return Picture(
         path.with_suffix(".png"),
         f"Each agent's bids on {task.name}, in each method's median run. An agent aims for the "
