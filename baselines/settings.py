@@ -20,7 +20,10 @@ LEARNER_STREAM, EVALUATION_STREAM, ENV_STREAM = range(3)  # purposes for `derive
 def settings(cls: type[T]) -> type[T]:
     """Make a class an immutable, validated dataclass, for Python, the command line and run.json."""
     return cast(
-        type[T], dataclass(cls, frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
+        type[T],
+        dataclass(
+            cls, frozen=True, kw_only=True, config=ConfigDict(extra="forbid", validate_default=True)
+        ),
     )
 
 
