@@ -1,6 +1,7 @@
 """Trying a trained policy, without teaching it anything."""
 
 import copy
+from typing import cast
 
 import pandas as pd
 from pettingzoo import ParallelEnv
@@ -48,8 +49,8 @@ def replay(
 
 def play(env: ParallelEnv, policy: Policy, episodes: int, seed: int, greedy: bool) -> Episodes:
     """The env and the policy are each seeded once."""
-    if isinstance(policy, PlaysFast) and (task := task_of(env)):
-        return policy.play(task, episodes, seed, greedy)
+    if hasattr(policy, "play") and (task := task_of(env)):  # isinstance would outlast the episode
+        return cast(PlaysFast, policy).play(task, episodes, seed, greedy)
     seeds = [(seed, derived_seed(seed, LEARNER_STREAM)), *[(None, None)] * (episodes - 1)]
     return as_columns(play_episode(env, policy, *pair, greedy) for pair in seeds)
 

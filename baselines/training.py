@@ -178,9 +178,8 @@ def _carry_out(
 
 def _warn_of_missed_change(run: Run, task: hm.Task | None) -> None:
     if task and task.phase is None and run.last_phase < len(task.changes):
-        steps = run.episodes["total_steps"].to_numpy().max(initial=0)
         warnings.warn(
-            f"the run ended after {steps:,} steps, before the change at step "
-            f"{task.change_at[run.last_phase]:,}; train longer, or set the task's change_at",
+            f"the run ended before the change at step {task.change_at[run.last_phase]:,} took "
+            "effect; train longer, or set the task's change_at",
             stacklevel=4,
         )

@@ -6,8 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.goal_values import UNKNOWN
-from hetero_mazes.engine import NUM_CHANNELS, Ints, Record, Records, jitable, record_type
-from hetero_mazes.engine.optics import GOAL, SELF
+from hetero_mazes.engine import (
+    GOAL,
+    NUM_CHANNELS,
+    SELF,
+    Ints,
+    Record,
+    Records,
+    jitable,
+    record_type,
+)
 
 NOWHERE = NEVER = -1
 _SLOTS = 2**14

@@ -1,18 +1,13 @@
 """The runs in a folder, and those that should be there and are not."""
 
-import dataclasses
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.experiments.entries import labelled
 from baselines.experiments.layout import INDEX, failure_note, is_finished, read_index, run_folder
 from baselines.runs import storage
 from baselines.runs.files import read_arrays
@@ -49,7 +44,6 @@ def load_results(folder: str | PathLike[str]) -> Results:
         _add(results, found)
     if not results.runs and not results.missing:
         raise FileNotFoundError(f"{folder} holds no runs: no {storage.HEADER} is in or under it")
-    _tell_apart(results.runs)
     return results
 
 
@@ -116,48 +110,3 @@ def _add(results: Results, folder: Path) -> None:
         results.runs.append(_RunOnDisk(folder))
     except (OSError, ValueError) as error:
         results.missing.append(Missing(header.label, header.env_name, header.seed, str(error)))
-
-
-def _tell_apart(runs: list[Run]) -> None:
-    """Runs that share their names would be averaged together, so name whatever differs."""
-    for run, name in _renamed(
-        runs, lambda run: run.env_name, _task_keywords, lambda run: run.env_name
-    ):
-        run.env_name, run.task = name, run.task and run.task.replace(name=name)
-    for run, name in _renamed(
-        runs,
-        lambda run: (run.env_name, run.label),
-        lambda run: {"algorithm": run.algorithm} | run.settings,
-        lambda run: run.label,
-    ):
-        run.label = name
-
-
-def _renamed(
-    runs: list[Run],
-    group_of: Callable[[Run], object],
-    values_of: Callable[[Run], dict[str, Any]],
-    name_of: Callable[[Run], str],
-) -> Iterator[tuple[Run, str]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[group_of(run)].append(run)
-    for group in groups.values():
-        tables = [values_of(run) for run in group]
-        keys = dict.fromkeys(key for table in tables for key in table)
-        differing = [k for k in keys if any(t.get(k) != tables[0].get(k) for t in tables)]
-        layouts: dict[object, int] = {}
-        for run, table in zip(group, tables, strict=True):
-            shown = {key: table[key] for key in differing if key in table}
-            if "mazes" in shown:
-                shown["mazes"] = layouts.setdefault(shown["mazes"], len(layouts) + 1)
-            if shown:
-                yield run, labelled(name_of(run), shown)
-
-
-def _task_keywords(run: Run) -> dict[str, Any]:
-    if run.task is None:
-        return {}
-    names = [each.name for each in dataclasses.fields(hm.Task) if each.compare]
-    keywords = {name: getattr(run.task, name) for name in names if name != "changes"}
-    return keywords | {"mazes": run.task.pools, "change_at": run.task.change_at}

@@ -21,7 +21,15 @@ from hetero_mazes.engine.arrays import (
     record_type,
 )
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.optics import GOAL, NUM_CHANNELS, Crowd, Optics, build_crowd, build_optics
+from hetero_mazes.engine.optics import (
+    GOAL,
+    NUM_CHANNELS,
+    SELF,
+    Crowd,
+    Optics,
+    build_crowd,
+    build_optics,
+)
 from hetero_mazes.engine.random_stream import below, new_streams, uniform
 from hetero_mazes.engine.sensors import see_positions
 
@@ -29,6 +37,7 @@ __all__ = [
     "GOAL",
     "NO_GOAL",
     "NUM_CHANNELS",
+    "SELF",
     "Crowd",
     "Floats",
     "Ints",

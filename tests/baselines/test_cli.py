@@ -113,7 +113,7 @@ def test_a_plain_class_gets_flags_too(command):
 
 def test_evaluate_plays_the_phase_that_is_asked_for(command):
     _, _, errors = command("train planner --task Yield-v0 --episodes 1 --out run")
-    assert "warning: the run ended after" in errors
+    assert "warning: the run ended before the change" in errors
     for phase in (0, 1):
         best = hm.solve("Yield-v0", phase=phase).makespan
         out = command(f"evaluate run --phase {phase} --episodes 3")[1]

@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 import baselines
 import hetero_mazes as hm
 from baselines.experiments import sweep as sweeping
+from baselines.experiments.groups import group_runs
 from baselines.experiments.jobs import Headway, Job, Outcome
 from baselines.experiments.progress import Forecast
 from baselines.experiments.results import Missing, load_results
@@ -123,7 +124,7 @@ def test_loose_runs_that_differ_are_not_pooled(tmp_path):
     for name, alpha, slip in [("a/10", 0.1, 0), ("a/9", 0.2, 0), ("b", 0.1, 0.5)]:
         task = hm.get_task("Doorway-v0", slip=slip)
         baselines.train("joint-q", task, episodes=2, alpha=alpha, out=tmp_path / name)
-    assert [(run.label, run.task.name) for run in load_results(tmp_path).runs] == [
+    assert [(g.label, g.task_name) for g in group_runs(load_results(tmp_path).runs)] == [
         ("joint-q (alpha=0.2)", "Doorway-v0 (slip=0.0)"),
         ("joint-q (alpha=0.1)", "Doorway-v0 (slip=0.0)"),
         ("joint-q", "Doorway-v0 (slip=0.5)"),
