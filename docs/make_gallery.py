@@ -22,16 +22,17 @@ SCORES = ("Method", "Phase", "Runs", "Success", "Makespan", "Makespan / optimum"
 INTRODUCTION = """\
 # Tasks
 
-Each registered task asks one question. Capitals are starts, small letters their own goals, and stars
-are shared goals. `hetero-mazes show TASK` prints a task's rules, and
+Each registered task asks one question. Capitals are starts, small letters their own goals, and
+stars are shared goals. `hetero-mazes show TASK` prints a task's rules, and
 [`hetero-mazes analyze TASK`](analysis.md) its ground truth.
 
-The optimum is the least makespan that the rules allow, without slip. *Selfish* is the makespan if
-everyone takes the nearest free shared goal. For a pool, each figure is the mean over its mazes.
+The optimum is the least makespan that the rules allow, without slip. *Selfish* is the makespan
+if everyone takes the nearest free shared goal. For a pool, each figure is the mean over its
+mazes.
 
-`Doorway-v0`, `Yield-v0` and `YieldSimple-v0` are reconstructed from the texts of Arai and Xu (2016)
-and Uwano (2022). This page is made by `python docs/make_gallery.py`, and `--results FOLDER` adds the
-scores of a sweep.
+`Doorway-v0`, `Yield-v0` and `YieldSimple-v0` are reconstructed from the texts of Arai and Xu
+(2016) and Uwano (2022). This page is made by `python docs/make_gallery.py`, and
+`--results FOLDER` adds the scores of a sweep.
 """
 ABOUT_SCORES = "A score is the interquartile mean over seeds, with its 95% interval in brackets.\n"
 

@@ -58,7 +58,8 @@ def analyze(
     check_output(out, ".png")
     whole_number(delay, "--delay")
     whole_number(1 if cell_size is None else cell_size, "--cell-size", 1, LARGEST_CELL)
-    task, pictures = source.load(), []
+    task = source.load()
+    pictures: list[Image.Image] = []
     print(words.headline(task))
     for title, mazes in titled_phases(task):
         alone = (replace(task, mazes=(maze,), changes=(), phase=None) for maze in mazes)

@@ -81,7 +81,8 @@ class Site:
 
     def places(self, cells: Ints) -> Ints:
         """The `(row, col)` of each cell."""
-        return np.column_stack(np.divmod(cells, self.shape[1] + 2)) - 1
+        rows, cols = np.divmod(cells, self.shape[1] + 2)
+        return np.column_stack([rows - 1, cols - 1])
 
     def maze(self, starts: Ints, goals: Ints, shared: bool) -> Maze:
         """Shared goals go row by row, as text numbers them."""

@@ -66,7 +66,7 @@ class _Visits:
         begin, end = (
             places * _END_OF_TIME + np.clip(t, 0, _END_OF_TIME - 1) for t in (first, last)
         )
-        return np.searchsorted(self._keys, end, "right") - np.searchsorted(self._keys, begin)
+        return np.asarray(self._keys.searchsorted(end, "right") - self._keys.searchsorted(begin))
 
 
 def _can_collide(task: Task, routes: Routes, delay: int) -> Bools:
