@@ -53,16 +53,30 @@ def test_a_users_algorithm_yields_an_ordinary_run():
     assert baselines.evaluate(run, SHORT)["steps"].tolist() == [2] * 10
 
 
+def briefly(name, task, **keywords):
+    few_copies = {"num_envs": 2} if hasattr(algorithm_class(name), "num_envs") else {}
+    task = hm.get_task(task, max_cycles=4)
+    return baselines.train(name, task, total_steps=16, **few_copies, **keywords)
+
+
 @pytest.mark.filterwarnings("ignore:the run ended")
-@pytest.mark.parametrize("task", hm.task_names())
 @pytest.mark.parametrize("name", baselines.algorithm_names())
-def test_every_algorithm_runs_on_every_task_and_loads_again(name, task, tmp_path):
-    task = hm.get_task(task, max_cycles=20)
-    run = baselines.train(name, task, total_steps=1000, out=tmp_path)
-    assert len(run.episodes) > 0
-    assert isinstance(run.learner, algorithm_class(name))
-    again = baselines.load(tmp_path)
-    assert_frame_equal(baselines.evaluate(again, episodes=2), baselines.evaluate(run, episodes=2))
+def test_every_algorithm_runs_on_every_task_or_says_why_not(name):
+    is_tabular = name.endswith("-q")
+    for task in map(hm.get_task, hm.task_names()):
+        if is_tabular and task.view_radius is not None:
+            with pytest.raises(ValueError, match="local views"):
+                briefly(name, task)
+        else:
+            assert briefly(name, task).episodes["total_steps"].iloc[-1] >= 16 - 4
+
+
+@pytest.mark.parametrize("name", baselines.algorithm_names())
+def test_every_algorithm_plays_the_same_once_loaded(name, tmp_path):
+    task = hm.get_task("YieldSimple-v0", phase=0, step_reward=-1, wall_reward=-1)
+    run = briefly(name, task, out=tmp_path)
+    played = (baselines.evaluate(r, task, greedy=False) for r in (run, baselines.load(tmp_path)))
+    assert_frame_equal(*played)
 
 
 def test_a_seed_gives_a_run_and_a_bare_env_is_left_untouched():

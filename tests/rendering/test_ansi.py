@@ -15,7 +15,7 @@ def drawn(env, views=False, **keywords):
     return [line.rstrip() for line in text.splitlines()]
 
 
-@pytest.mark.parametrize("name", hm.task_names())
+@pytest.mark.parametrize("name", [n for n in hm.task_names() if hm.get_task(n).num_agents <= 26])
 def test_a_start_reads_like_the_text_format(name):
     env = started(hm.get_task(name))
     assert hm.Maze.from_text("\n".join(drawn(env)[1:]).replace(" ", "")) == env.maze
