@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hetero_mazes.engine import Ints, Record, Records, entry_point, jitable, record_type
+from hetero_mazes.engine import NO_GOAL, Ints, Record, Records, entry_point, jitable, record_type
 
 # What the loop knows of one agent, and tells its method.
 MIND = record_type(
@@ -20,6 +20,7 @@ MIND = record_type(
     action=np.int64,
     owed=np.float64,  # all that it was paid since that action
     steps=np.int64,  # actions taken in this episode
+    waited=np.int64,  # steps since it reached its goal, or could act no more, counting that one
     reward=np.float64,  # for the last step; this and the next four come from the env
     goal=np.int64,
     active=np.bool_,
@@ -85,12 +86,13 @@ def steps_of(method: Method) -> Steps:
             mind = minds[agent]
             mind.owed += mind.reward
             is_last = mind.terminated or not mind.active
+            mind.waited = mind.waited + 1 if is_last or mind.goal != NO_GOAL else 0
             if mind.is_waiting and (is_over or not is_last):
                 update(memory, agent, mind, observations[agent], is_last)
                 mind.is_waiting = False
             if is_over:
                 end_episode(memory, agent, mind)
-                mind.steps = 0
+                mind.steps = mind.waited = 0
 
     return Steps(choose, learn)
 

@@ -13,7 +13,10 @@ from hetero_mazes.engine import Floats, Ints, Record, below, entry_point, jitabl
 
 BLANK_ROW = 0  # stands for every state without a row, and keeps the initial values
 _FIRST_CAPACITY = 64
+_ROWS_A_STEP = 2  # one for the state that it leaves, and one for the state that it reaches
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+Key = Ints | tuple[int, ...]  # compiled code cannot make an array, but it can make a tuple
 
 
 class Table(NamedTuple):
@@ -63,9 +66,9 @@ def read_table(arrays: Arrays, like: Table) -> Table:
 
 
 def _holding(values: Floats, keys: Ints, counts: Ints) -> Table:
-    """A table with these rows, and room for at least one more."""
+    """A table with these rows, and room for a step."""
     agents, used = len(counts), int(counts.max())
-    capacity = max(_FIRST_CAPACITY, 1 << used.bit_length())
+    capacity = max(_FIRST_CAPACITY, 1 << (used + _ROWS_A_STEP - 1).bit_length())
     table = Table(
         values=np.zeros((agents, capacity, values.shape[2])),
         keys=np.zeros((agents, capacity, keys.shape[2]), np.int64),
@@ -86,15 +89,15 @@ def _fill_slots(table: Table) -> None:
 
 @jitable
 def has_room(table: Table) -> bool:
-    """Whether every agent can make one more row."""
+    """Whether every agent can make the rows of one more step."""
     most = 0
     for agent in range(len(table.counts)):
         most = max(most, table.counts[agent])
-    return bool(most < table.keys.shape[1])
+    return bool(most + _ROWS_A_STEP <= table.keys.shape[1])
 
 
 @jitable
-def _slot_of(table: Table, agent: int, observation: Ints) -> int:
+def _slot_of(table: Table, agent: int, observation: Key) -> int:
     """The slot that holds this observation's row, or the free one where it would go."""
     width, last = table.keys.shape[2], table.slots.shape[1] - 1
     mixed = np.uint64(0)
@@ -112,12 +115,12 @@ def _slot_of(table: Table, agent: int, observation: Ints) -> int:
 
 
 @jitable
-def find_row(table: Table, agent: int, observation: Ints) -> int:
+def find_row(table: Table, agent: int, observation: Key) -> int:
     return int(table.slots[agent, _slot_of(table, agent, observation)])
 
 
 @jitable
-def add_row(table: Table, agent: int, observation: Ints, first_values: Floats) -> int:
+def add_row(table: Table, agent: int, observation: Key, first_values: Floats) -> int:
     """Make the row of an observation that has none."""
     row = int(table.counts[agent])
     table.counts[agent] += 1
@@ -130,7 +133,7 @@ def add_row(table: Table, agent: int, observation: Ints, first_values: Floats) -
 
 
 @jitable
-def visit_row(table: Table, agent: int, observation: Ints, learning: bool) -> int:
+def visit_row(table: Table, agent: int, observation: Key, learning: bool) -> int:
     """The observation's row, made now if this is a first visit while learning."""
     row = find_row(table, agent, observation)
     if row == BLANK_ROW and learning:
