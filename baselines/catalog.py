@@ -16,6 +16,7 @@ BUILT_IN = {
     "independent-q": "baselines.tabular.independent_q:IndependentQ",
     "joint-q": "baselines.tabular.joint_q:JointQ",
     "entropy-q": "baselines.tabular.entropy_q:EntropyQ",
+    "residual-q": "baselines.tabular.residual_q:ResidualQ",
     "pmrl-om-q": "baselines.tabular.pmrl_om_q:PmrlOmQ",
     "a3c": "baselines.deep.a3c:A3c",
     "pmrl-om": "baselines.deep.pmrl:PmrlOm",

@@ -1,0 +1,187 @@
+"""Our answer to Arai and Xu's open problems: expand only the pairs of cells that need it.
+
+An agent acts on Q = L(own cell) + the sum over the others of Δ(own cell, other's cell). L is the
+task as if alone, and Δ, in residuals.py, is what one other agent costs. See docs/residual-q.md.
+"""
+
+import dataclasses
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pettingzoo import ParallelEnv
+from pydantic import Field
+
+import hetero_mazes as hm
+from baselines.algorithm import Arrays, Recorder, Start
+from baselines.arena import task_beneath
+from baselines.settings import settings
+from baselines.tabular.learner import TabularLearner
+from baselines.tabular.policy import TabularPolicy
+from baselines.tabular.replay import (
+    MOST_REPLAYS,
+    THE_END,
+    check_model,
+    is_remembered,
+    learn_step,
+    new_model,
+    replay,
+)
+from baselines.tabular.residuals import (
+    ResidualMemory,
+    ResidualRules,
+    Scratch,
+    learn_residuals,
+    pair_row,
+)
+from baselines.tabular.steps import Method
+from baselines.tabular.table import epsilon_greedy, has_room, new_table, visit_row
+from hetero_mazes.engine import NO_GOAL, Ints, Record, jitable
+from hetero_mazes.validation import Count, Fraction, Real
+
+LONGEST_WAIT = 5  # steps; one lost episode must not outweigh many usual ones
+WAITS_AVERAGED = 100  # episodes
+FIRST_WAIT = 2.0  # assumed before there is any to go by
+
+
+@jitable
+def act(
+    memory: ResidualMemory,
+    agent: int,
+    mind: Record,
+    observation: Ints,
+    epsilon: float,
+    learning: bool,
+) -> int:
+    mind.row = visit_row(memory.alone, agent, observation, learning)
+    values, seen = memory.scratch.values, memory.scratch.seen[agent]
+    for action in range(mind.num_actions):
+        values[action] = memory.alone.values[agent, mind.row, action]
+    seen[0] = observation[0]
+    for other in range(1, len(seen)):
+        seen[other] = observation[other]
+        residuals = memory.pairs.values[agent, pair_row(memory, agent, other, observation)]
+        for action in range(mind.num_actions):
+            values[action] += residuals[action]
+    return epsilon_greedy(values, mind, epsilon)
+
+
+@jitable
+def update(
+    memory: ResidualMemory, agent: int, mind: Record, observation: Ints, is_last: bool
+) -> None:
+    """L learns from steps without a collision, and then Δ from what L leaves unexplained."""
+    alone, model, rules = memory.alone, memory.model, memory.rules
+    collided = mind.collided and rules.expands
+    # Alone it would not have waited for the team's pay, so its own arrival ends the task.
+    arrived = mind.goal != NO_GOAL and not collided
+    next_row = THE_END if is_last or arrived else visit_row(alone, agent, observation, True)
+    if not collided:
+        reward = rules.goal_value if arrived else mind.owed
+        learn_step(model, alone, agent, mind, next_row, reward, rules.gamma)
+    elif not is_remembered(model, agent, mind.row, mind.action):
+        # A move that is always refused would otherwise keep its first value, and lure for ever.
+        values = alone.values[agent, mind.row]
+        values[mind.action] = mind.owed + rules.gamma * values[mind.action]
+    if rules.expands:
+        learn_residuals(memory, agent, mind, observation, next_row)
+    replay(model, alone, agent, mind, rules.replays, rules.gamma)
+
+
+@jitable
+def end_episode(memory: ResidualMemory, agent: int, mind: Record) -> None:
+    """Keep the mean of how long the agent waits at its goal for the others."""
+    wait = min(max(mind.waited - 1, 0), LONGEST_WAIT)
+    memory.episodes[agent] += 1
+    counted = min(memory.episodes[agent] + 1, WAITS_AVERAGED)
+    memory.mean_wait[agent] += (wait - memory.mean_wait[agent]) / counted
+
+
+@jitable
+def room_for_a_step(memory: ResidualMemory) -> bool:
+    return has_room(memory.alone) and has_room(memory.model) and has_room(memory.pairs)
+
+
+class ResidualPolicy(TabularPolicy):
+    method = Method("residual", room_for_a_step, act, update, end_episode)
+
+    def new_memory(self) -> ResidualMemory:
+        config, agents, actions = self.config, self.num_agents, self.num_actions.max()
+        return ResidualMemory(
+            alone=new_table(agents, 1, actions, config.initial_q),
+            model=new_model(agents),
+            pairs=new_table(agents, 3, actions),
+            mean_wait=np.full(agents, FIRST_WAIT),
+            episodes=np.zeros(agents, np.int64),
+            rules=ResidualRules(
+                goal_value=config.goal_value,
+                gamma=config.gamma,
+                replays=config.replays,
+                alpha=config.alpha,
+                alpha_down=config.alpha_down,
+                yielding=config.yielding,
+                discounts_penalty=config.discount_penalty and config.goal_value > 0,
+                expands=config.expand != "never" and self.width > 1,
+                expands_when_blocked=config.expand == "blocked",
+            ),
+            scratch=Scratch(
+                seen=np.zeros((agents, self.width), np.int64),
+                values=np.zeros(actions),
+                suspicion=np.zeros(self.width, np.int64),
+            ),
+        )
+
+    def expanded_pairs(self, agent: int) -> list[tuple[int, int, int]]:
+        """Those with a row of Δ: own state, the other's place in the observation, and its state."""
+        pairs = self.memory.pairs
+        return sorted(map(tuple, pairs.keys[agent, 1 : pairs.counts[agent]].tolist()))
+
+    def rows_of(self, agent: int) -> int:
+        return int(self.state_sizes[agent, 0] + self.memory.pairs.counts[agent] - 1)
+
+    def take(self, arrays: Arrays) -> None:
+        super().take(arrays)
+        memory = self.memory
+        check_model(memory.model, memory.alone, self.num_actions)
+        waits_fit = (memory.mean_wait >= 0) & (memory.mean_wait <= LONGEST_WAIT)
+        if not (waits_fit & (memory.episodes >= 0)).all():
+            raise ValueError("the saved policy is damaged: its waits are out of range")
+
+
+@settings
+class ResidualQ(TabularLearner):
+    """Q-learning as if alone, plus a correction at each pair of cells where agents interfere."""
+
+    policy_class = ResidualPolicy
+
+    goal_value: Real | None = None
+    """What reaching its goal is worth to an agent: by default the task's goal_reward."""
+    initial_q: Real | None = None
+    """The value at which L starts: by default goal_value, so that every action gets tried."""
+    replays: Annotated[Count, Field(le=MOST_REPLAYS)] = 5
+    """The remembered steps from which L learns again, for each real one."""
+    alpha: Annotated[Fraction, Field(gt=0)] = 0.6
+    """The rate at which Δ rises."""
+    alpha_down: Fraction = 0.005
+    """The rate at which Δ falls, for an agent that is always the last to arrive."""
+    yielding: Fraction = 0.05
+    """Added to that rate for each step that the agent usually waits for the others at its goal."""
+    discount_penalty: bool = True
+    """Discount a collision's penalty as the goal is discounted, to weigh alike near and far."""
+    expand: Literal["blocked", "collided", "never"] = "blocked"
+    """Make rows of Δ after collisions; blocked adds them before an agent that stands still."""
+
+    def _with_initial_q(self, task: hm.Task | None) -> Self:
+        """Without a task or a value, this is a saved policy, which only acts."""
+        value = getattr(task, "goal_reward", 0.0) if self.goal_value is None else self.goal_value
+        initial = value if self.initial_q is None else self.initial_q
+        return dataclasses.replace(self, goal_value=value, initial_q=initial)
+
+    def train(
+        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
+    ) -> TabularPolicy:
+        if self.goal_value is None and task_beneath(env) is None:
+            raise ValueError(
+                "on an env that is not a maze, residual-q needs goal_value: "
+                "the most that an agent can earn by reaching its goal"
+            )
+        return TabularLearner.train(self, env, seed, recorder, start)
