@@ -48,6 +48,8 @@ WITHOUT = {
     "without the discounted penalty": Learner("residual-q", {"discount_penalty": False}),
     "without rows when blocked": Learner("residual-q", {"expand": "collided"}),
 }
+# Optimism would have joint-q try every one of millions of states.
+RIVALS_OF_FOUR = {label: each for label, each in RIVALS.items() if "optimism" not in label}
 SLIP_ALONE = {"residual-q, no collisions": Learner("residual-q", {}, {"collisions": "none"})}
 
 
@@ -144,7 +146,7 @@ def main(
     tables = {
         "rooms": ("10×10", two_rooms(runs), RIVALS | WITHOUT),
         "small": ("7×7", two_rooms(runs, size=7), RIVALS),
-        "four": ("Four agents, 7×7", two_rooms(few, size=7, agents=4), RIVALS),
+        "four": ("Four agents, 7×7", two_rooms(few, size=7, agents=4), RIVALS_OF_FOUR),
         "slip": ("slip=0.1", two_rooms(few, slip=0.1), SLIP_ALONE | RIVALS),
         "ends": ("New starts and goals", two_rooms(few, change=with_new_ends), RIVALS),
         "door": ("The door moves", two_rooms(few, change=with_door_moved), RIVALS),

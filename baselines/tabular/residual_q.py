@@ -31,7 +31,7 @@ from baselines.tabular.residuals import (
     ResidualRules,
     Scratch,
     learn_residuals,
-    pair_row,
+    sum_values,
 )
 from baselines.tabular.steps import Method
 from baselines.tabular.table import epsilon_greedy, has_room, new_table, visit_row
@@ -53,15 +53,10 @@ def act(
     learning: bool,
 ) -> int:
     mind.row = visit_row(memory.alone, agent, observation, learning)
-    values, seen = memory.scratch.values, memory.scratch.seen[agent]
-    for action in range(mind.num_actions):
-        values[action] = memory.alone.values[agent, mind.row, action]
-    seen[0] = observation[0]
-    for other in range(1, len(seen)):
-        seen[other] = observation[other]
-        residuals = memory.pairs.values[agent, pair_row(memory, agent, other, observation)]
-        for action in range(mind.num_actions):
-            values[action] += residuals[action]
+    seen, values = memory.scratch.seen[agent], memory.scratch.values
+    for i in range(len(seen)):
+        seen[i] = observation[i]
+    sum_values(memory, agent, mind, mind.row, observation, values)
     return epsilon_greedy(values, mind, epsilon)
 
 
@@ -126,6 +121,7 @@ class ResidualPolicy(TabularPolicy):
             scratch=Scratch(
                 seen=np.zeros((agents, self.width), np.int64),
                 values=np.zeros(actions),
+                losses=np.zeros(self.width),
                 suspicion=np.zeros(self.width, np.int64),
             ),
         )

@@ -1,12 +1,10 @@
 """Δ of `residual-q`: what one other agent costs, at the pairs of cells where it costs anything.
 
-Each other agent is learnt about as if it were the only one, so rows grow with the number of
-pairs of agents, and not with the number of ways to place them all.
+A row is about one other agent, so rows grow with the number of pairs of agents, and not with
+the number of ways to place them all.
 """
 
 from typing import NamedTuple
-
-import numpy as np
 
 from baselines.tabular.replay import THE_END, is_within_two_steps, usual_reward
 from baselines.tabular.table import BLANK_ROW, Table, best_value, find_row, visit_row
@@ -30,6 +28,7 @@ class Scratch(NamedTuple):
 
     seen: Ints  # (agents, width): the observation on which each last acted
     values: Floats  # (actions,)
+    losses: Floats  # (width,)
     suspicion: Ints  # (width,)
 
 
@@ -49,32 +48,45 @@ def pair_row(memory: ResidualMemory, agent: int, other: int, observation: Ints) 
 
 
 @jitable
+def sum_values(
+    memory: ResidualMemory, agent: int, mind: Record, row: int, observation: Ints, values: Floats
+) -> None:
+    """Put Q = L + ΣΔ in `values`, for an observation whose own state has `row`."""
+    for action in range(mind.num_actions):
+        values[action] = memory.alone.values[agent, row, action]
+    for other in range(1, len(observation)):
+        residuals = memory.pairs.values[agent, pair_row(memory, agent, other, observation)]
+        for action in range(mind.num_actions):
+            values[action] += residuals[action]
+
+
+@jitable
 def learn_residuals(
     memory: ResidualMemory, agent: int, mind: Record, observation: Ints, next_row: int
 ) -> None:
-    """Move each Δ towards what its agent cost in this step, and will cost from the next pair on.
+    """Move each Δ towards what its agent cost in this step, and will cost from the next state on.
 
-    Without slip, the error is r + γ max Q(next) − Q. With it, this form leaves the luck to L.
+    Without slip, the errors add up to r + γ max Q(next) − Q. With it, this form leaves luck to L.
     """
-    rules, seen = memory.rules, memory.scratch.seen[agent]
+    rules, scratch = memory.rules, memory.scratch
+    seen, losses, suspicion = scratch.seen[agent], scratch.losses, scratch.suspicion
     cost, most_suspicion, may_expand = 0.0, 0, True
     if mind.collided:
         cost = collision_cost(memory, agent, mind, next_row)
         most_suspicion = weigh_suspects(memory, agent, mind, observation)
+    whole_loss = share_out_loss(memory, agent, mind, observation, next_row)
+    was_misled = rules.expands_when_blocked and changes_the_choice(memory, agent, mind, whole_loss)
     for other in range(1, len(seen)):
-        is_blamed = mind.collided and memory.scratch.suspicion[other] == most_suspicion
-        target = cost if is_blamed else 0.0
-        if next_row != THE_END:
-            target += rules.gamma * loss_ahead(memory, agent, mind, other, observation, next_row)
-        row = pair_row(memory, agent, other, seen)
-        if row == BLANK_ROW and may_expand:
-            stands_still = rules.expands_when_blocked and observation[other] == seen[other]
-            if is_blamed or (stands_still and changes_the_choice(memory, agent, mind, target)):
-                row = visit_row(memory.pairs, agent, (seen[0], other, seen[other]), True)
-                may_expand = False  # a second suspect gets its row if the collision recurs
+        is_blamed = mind.collided and suspicion[other] == most_suspicion
+        blocks = was_misled and losses[other] < 0 and observation[other] == seen[other]
+        makes_row = may_expand and (is_blamed or blocks)
+        rows_before = memory.pairs.counts[agent]
+        row = visit_row(memory.pairs, agent, (seen[0], other, seen[other]), makes_row)
+        may_expand &= row < rows_before  # a second suspect gets its row if the trouble recurs
         if row != BLANK_ROW:
+            target = min(is_blamed * cost + losses[other], 0.0)  # being in the way never helps
             residuals = memory.pairs.values[agent, row]
-            error = min(target, 0.0) - residuals[mind.action]  # being in the way never helps
+            error = target - residuals[mind.action]
             residuals[mind.action] += error * learning_rate(memory, agent, error)
 
 
@@ -91,21 +103,31 @@ def learning_rate(memory: ResidualMemory, agent: int, error: float) -> float:
 
 
 @jitable
-def loss_ahead(
-    memory: ResidualMemory, agent: int, mind: Record, other: int, observation: Ints, row: int
+def share_out_loss(
+    memory: ResidualMemory, agent: int, mind: Record, observation: Ints, next_row: int
 ) -> float:
-    """By how much one other agent lowers the value of the state that `observation` shows."""
-    pair = pair_row(memory, agent, other, observation)
-    if pair == BLANK_ROW:
+    """Return γ (max Q − max L) in the next state, and put each other's part of it in `losses`.
+
+    A detour is charged to those who make the direct way worse. Judged one at a time, two agents
+    that each block one way would both seem cheap to pass.
+    """
+    losses, gamma = memory.scratch.losses, memory.rules.gamma
+    if next_row == THE_END:
+        for other in range(len(losses)):
+            losses[other] = 0.0
         return 0.0
-    alone, residuals, best = (
-        memory.alone.values[agent, row],
-        memory.pairs.values[agent, pair],
-        -np.inf,
-    )
+    alone, values = memory.alone.values[agent, next_row], memory.scratch.values
+    sum_values(memory, agent, mind, next_row, observation, values)
+    direct = chosen = 0
     for action in range(mind.num_actions):
-        best = max(best, alone[action] + residuals[action])
-    return best - best_value(alone, mind)
+        direct = action if alone[action] > alone[direct] else direct
+        chosen = action if values[action] > values[chosen] else chosen
+    detour, worsening = alone[chosen] - alone[direct], values[direct] - alone[direct]
+    for other in range(1, len(losses)):
+        residuals = memory.pairs.values[agent, pair_row(memory, agent, other, observation)]
+        share = residuals[direct] / worsening if worsening < 0 else 0.0
+        losses[other] = gamma * (residuals[chosen] + share * detour)
+    return float(gamma * (values[chosen] - alone[direct]))
 
 
 @jitable
