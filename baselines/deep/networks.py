@@ -35,6 +35,12 @@ class Blueprint:
     state_inputs: int = 0  # if any, a separate critic reads the global state instead of the view
     input_gain: float | None = None  # if set, the input is this times (the view - `centre`)
 
+    @property
+    def rough_size(self) -> int:
+        """About how many weights it has."""
+        width = self.inputs + self.state_inputs + self.depth * self.units + self.actions
+        return width * self.units * (4 if self.lstm else 1)
+
 
 class Network(nn.Module):
     """A trunk, then a policy side and a value side. Each is a list of layers that work by rows."""

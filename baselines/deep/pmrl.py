@@ -1,11 +1,11 @@
 """Uwano's method, PMRL-OM on A3C, and `pmrl-plus`: the same code with five settings changed."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 import torch
 from pettingzoo import ParallelEnv
+from torch.nn import ModuleList
 from torch.nn.utils import parameters_to_vector
 
 import hetero_mazes as hm
@@ -24,7 +24,8 @@ from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.engine import new_streams
 
 _CENTRING_STEPS = 20_000
-_SOFTENING = 0.01
+_AFTER_CHANGE, _AFTER_SWITCH = 0.01, 0.3  # how much is left of the output weights
+_CLEAR_LEAD = 2  # as a ratio of bids
 _MOST_LOGGED_BIDS = 256
 
 
@@ -40,6 +41,8 @@ class PmrlOm(GoalSettings, A3c):
     """Move every goal's bid after each episode, and towards 0 if another agent got there first."""
     notice_changes: bool = False
     """On starting from strange views, clear the memory and bids and soften the output layers."""
+    soften_on_switch: bool = False
+    """Soften the policy when a new target has clearly outbid an earlier one."""
     input_gain: AboveZero | None = None
     """If set, the input is this times the view's difference from the mean view."""
 
@@ -76,6 +79,8 @@ class PmrlPlus(PmrlOm):
     """Move every goal's bid after each episode, and towards 0 if another agent got there first."""
     notice_changes: bool = True
     """On starting from strange views, clear the memory and bids and soften the output layers."""
+    soften_on_switch: bool = True
+    """Soften the policy when a new target has clearly outbid an earlier one."""
     input_gain: AboveZero | None = 3.0
     """If set, the input is this times the view's difference from the mean view."""
     learning_rate: AboveZero = 0.002
@@ -88,6 +93,7 @@ class PmrlTrainer(A3cTrainer):
         agents, copies = policy.num_agents, config.num_envs
         rules = config.bid_rules(config.gamma, config.others_pay)
         self._ways = Ways(rules, config.contested_bids, config.notice_changes)
+        self._softens_on_switch = config.soften_on_switch
         self._trips = np.zeros((agents, copies), TIMED_TRIP)
         streams = new_streams(derived_seed(seed, LEARNER_STREAM, 2), agents * copies)
         self._trips["stream"] = streams.reshape(agents, copies)
@@ -98,6 +104,7 @@ class PmrlTrainer(A3cTrainer):
             "places": np.full((agents, goals), NOWHERE, np.int64),
             "first_met": habits.first_met,
             "habits": habits.counts.view(np.int64),
+            "has_led": np.zeros((agents, goals), bool),
             "changed_at": np.zeros(agents, np.int64),
             # A policy that training goes on from has its mean view already.
             "views_averaged": np.array(
@@ -111,10 +118,16 @@ class PmrlTrainer(A3cTrainer):
         rewards = self.scaled(rollout.rewards).copy()
         with self.lock:
             changed = self.bid(rollout, rewards)
+            switched = self._switched() & self._softens_on_switch
         self.descend(rollout, rewards)
         for agent, network in enumerate(self.networks):
+            weights = self.shared[f"weights_{agent}"]
+            if changed[agent] or switched[agent]:
+                self.shared["has_led"][agent] = False
+            if switched[agent]:
+                weights *= _factors(network, [network.policy], _AFTER_SWITCH, _AFTER_SWITCH)
             if changed[agent]:
-                self.shared[f"weights_{agent}"] *= _softening(network)
+                weights *= _factors(network, [network.policy, network.value], _AFTER_CHANGE, 0)
                 self.shared["views_averaged"][agent] = 0
             if network.blueprint.input_gain:
                 self._average_views(agent, rollout.views[agent][-1 if changed[agent] else 0 :])
@@ -134,6 +147,15 @@ class PmrlTrainer(A3cTrainer):
             )
             changed.append(bid(knowledge, self._ways, agent, trips, taken, seen))
         return changed
+
+    def _switched(self) -> Array:
+        """Which agents have given up an earlier target. A policy that was learnt for it tends to
+        keep setting out that way, and to reach the new one by a detour.
+        """
+        bids, has_led = self.shared["bids"], self.shared["has_led"]
+        highest = bids.max(axis=1, keepdims=True)
+        has_led |= (bids == highest) & (bids >= 1)  # a lower bid rests on a few episodes
+        return np.any(has_led & (highest > _CLEAR_LEAD * bids), axis=1)
 
     def _average_views(self, agent: int, views: torch.Tensor) -> None:
         counts, centre = self.shared["views_averaged"], self.shared[f"centre_{agent}"]
@@ -172,10 +194,10 @@ class PmrlTrainer(A3cTrainer):
             raise ValueError("the checkpoint is damaged: an agent aims at a goal that is not there")
 
 
-def _softening(network: Network) -> Any:
-    """Factors for all weights that leave the hidden layers be, and the policy nearly uniform."""
+def _factors(network: Network, sides: list[ModuleList], weight: float, bias: float) -> Array:
+    """One for each of the network's weights: 1, apart from the output layers of `sides`."""
     factors = {weights: torch.ones_like(weights) for weights in network.parameters()}
-    for side in (network.policy, network.value):
-        factors[side[-1].get_parameter("weight")].fill_(_SOFTENING)
-        factors[side[-1].get_parameter("bias")].zero_()
+    for side in sides:
+        factors[side[-1].get_parameter("weight")].fill_(weight)
+        factors[side[-1].get_parameter("bias")].fill_(bias)
     return parameters_to_vector(factors.values()).numpy(force=True)

@@ -17,6 +17,7 @@ from baselines.deep.networks import Blueprint, Network
 from baselines.runs.files import group, under
 from hetero_mazes.engine import entry_point
 
+_MOST_WEIGHTS = 2**28
 _SEEDING = threading.Lock()  # torch's layers draw their first weights from one global stream
 
 
@@ -89,6 +90,11 @@ class DeepPolicy:
 
     def __init__(self, roster: Roster, blueprints: Sequence[Blueprint], seed: int) -> None:
         self.roster, self.num_agents = roster, len(roster.views)
+        if sum(plan.rough_size for plan in blueprints) > _MOST_WEIGHTS:
+            raise ValueError(
+                "these networks would take over 1 GiB; use fewer hidden units, or give the task "
+                "a small view_radius"
+            )
         with _SEEDING, torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.networks = torch.nn.ModuleList(map(Network, blueprints))
@@ -139,18 +145,16 @@ class DeepPolicy:
         by_agent = zip(self._agents, actions.tolist(), strict=True)
         return {agent: action for agent, action in by_agent if agent in observations}
 
-    def _tensors(self) -> dict[str, torch.Tensor]:
-        return self.networks.state_dict()
-
     def arrays(self) -> Arrays:
         weights = {
-            name: values.numpy(force=True).copy() for name, values in self._tensors().items()
+            name: values.numpy(force=True).copy()
+            for name, values in self.networks.state_dict().items()
         }
         return self.roster.arrays() | under("networks", weights)
 
     def take(self, arrays: Arrays) -> None:
         """Fill the networks from `arrays()`, which may come from a file."""
-        saved, mine = group("networks", arrays), self._tensors()
+        saved, mine = group("networks", arrays), self.networks.state_dict()
         if {n: w.shape for n, w in saved.items()} != {n: w.shape for n, w in mine.items()}:
             raise ValueError(
                 "the saved networks have other layers or sizes than these settings give; "

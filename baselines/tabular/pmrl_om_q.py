@@ -30,7 +30,9 @@ from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.steps import Method
 from baselines.tabular.table import Table, new_table
 from hetero_mazes.engine import Floats, Ints, Record, Records, jitable
-from hetero_mazes.validation import Fraction, Real
+from hetero_mazes.validation import Fraction, Positive, Real
+
+_DEFAULT_EPISODES = 20_000  # several times the memory, and many times xi
 
 
 class PmrlMemory(NamedTuple):
@@ -109,6 +111,8 @@ class PmrlOmQ(GoalSettings, TabularLearner):
 
     policy_class = PmrlPolicy
 
+    episodes: Positive | None = None
+    """Episodes to play: 20,000, unless total_steps is given."""
     alpha: Annotated[Fraction, Field(gt=0)] = 0.1
     """The learning rate."""
     epsilon: Fraction = 0.7
@@ -119,6 +123,11 @@ class PmrlOmQ(GoalSettings, TabularLearner):
     """The margin of Eq. 5, for a goal that pays the paper's 10. It scales with the goal's pay."""
     random_target: Fraction = 0.15
     """The chance that an episode's target is any goal, instead of the one with the highest bid."""
+
+    def __post_init__(self) -> None:
+        if not (self.episodes or self.total_steps):
+            object.__setattr__(self, "episodes", _DEFAULT_EPISODES)
+        super().__post_init__()
 
     def train(
         self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
