@@ -55,8 +55,8 @@ class Ippo(DeepLearner):
     beta: NotNegative = 0.1
     """The weight of the policy's entropy, against standardised advantages."""
     advantage_epsilon: AboveZero = 0.01
-    """Added to the advantages' standard deviation before they are divided by it. With the usual
-    1e-8, a policy with nothing left to learn grows too certain to explore after a change."""
+    """Added to the advantages' standard deviation before they are divided by it. A policy with
+    nothing left to learn then keeps some randomness, to explore with after a change."""
     value_weight: NotNegative = 0.5
     """The weight of the critic's squared error."""
     max_grad_norm: AboveZero = 0.5
@@ -196,7 +196,7 @@ class PpoTrainer:
         return scaled
 
     def logs(self) -> Logs:
-        row = {}
+        row: dict[str, float] = {}
         for number, terms in enumerate(self._terms):
             owner = "shared" if self._config.shared_weights else f"agent_{number}"
             row |= {f"{owner}/{name}": value.item() for name, value in terms._asdict().items()}
