@@ -21,6 +21,7 @@ from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.validation import Fraction, Positive
 
 _HIDDEN_LAYERS = 2
+_MOST_COPIES, _STEPS_A_COPY = 512, 2048  # so that a short run still has updates, and ends episodes
 _ADAM_EPSILON = 1e-5
 
 
@@ -32,8 +33,8 @@ class Ippo(DeepLearner):
 
     total_steps: Positive = 12_000_000
     """Joint steps to play over all copies. The Yield tasks change at 10 million."""
-    num_envs: Positive = 512
-    """Copies of the env that are played as one batch."""
+    num_envs: Positive | None = None  # type: ignore[assignment]
+    """Copies of the env that are played as one batch: 512, or fewer if the budget is short."""
     rollout_steps: Positive = 32
     """Steps of each copy between updates."""
     learning_rate: AboveZero = 0.002
@@ -61,6 +62,11 @@ class Ippo(DeepLearner):
     """The weight of the critic's squared error."""
     max_grad_norm: AboveZero = 0.5
     """Each network's gradient is clipped to this length."""
+
+    def __post_init__(self) -> None:
+        if self.num_envs is None:
+            affordable = self.total_steps // _STEPS_A_COPY
+            object.__setattr__(self, "num_envs", min(max(affordable, 1), _MOST_COPIES))
 
     def adapt(self, task: hm.Task) -> hm.Task:
         """Where weights are shared, an input should stand for the same cell to every agent."""

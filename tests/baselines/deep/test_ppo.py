@@ -256,3 +256,10 @@ def test_mappo_refuses_an_env_without_a_state():
 
     with pytest.raises(ValueError, match="no state_space; use ippo"):
         baselines.train("mappo", Stateless(hm.parallel_env(ROOM)))
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_a_short_budget_gets_few_enough_copies_to_end_episodes(recurrent):
+    task = hm.get_task("Doorway-v0", max_cycles=100)
+    run = baselines.train("ippo", task, total_steps=128, recurrent=recurrent)
+    assert (run.settings["num_envs"], len(run.episodes) > 0) == (1, True)
