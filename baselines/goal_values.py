@@ -4,7 +4,7 @@ The equations are Uwano's. Every function works on one agent's own part of `Goal
 copies share, and on a *trip*: that agent's present episode in one copy.
 """
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pettingzoo import ParallelEnv
@@ -36,7 +36,7 @@ class GoalSettings:
 
     delta: Annotated[Real, Field(ge=0)] = 1.0
     """The margin of Eq. 5, for a goal that pays the paper's 10. It scales with the goal's pay."""
-    xi: Annotated[Real, Field(ge=1)] = 500
+    xi: Annotated[Real, Field(ge=1)] = 500.0
     """A bid moves by 1/xi of the way at each update."""
     memory_length: Positive = 5000
     """Episodes that an agent remembers."""
@@ -57,8 +57,8 @@ class GoalSettings:
         return self.goals or most
 
     def bid_rules(self, gamma: float, others_pay: bool = True) -> "BidRules":
-        numbers = map(float, (gamma, self.delta, self.xi, self.random_target))
-        return BidRules(*numbers, self.rewarded == "anywhere", others_pay)  # type: ignore[arg-type,call-arg]
+        any_reward = self.rewarded == "anywhere"
+        return BidRules(gamma, self.delta, self.xi, self.random_target, any_reward, others_pay)
 
 
 class BidRules(NamedTuple):
@@ -214,7 +214,7 @@ def modified_phi(values: GoalValues, agent: int, goal: int, rewarded: bool) -> f
 
 @jitable
 def contested_phi(
-    values: GoalValues, agent: int, goal: int, rewarded: bool, taken_after: Any
+    values: GoalValues, agent: int, goal: int, rewarded: bool, taken_after: int
 ) -> float:
     """Ours: a goal is worth nothing while it is unknown, or if another agent beats me to it."""
     fewest = values.fewest[agent, goal]

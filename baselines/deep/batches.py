@@ -100,7 +100,7 @@ class ZooBatch:
             for key in ("phase", "maze"):  # the first agent may have left
                 info[key][i] = info[key][i].max()
             if self._final_states.size:
-                self._final_states[i] = flatten(env.state_space, env.state())
+                self._final_states[i] = np.asarray(flatten(env.state_space, env.state()))
             ended[i] = not env.agents
             if ended[i]:
                 self._restart(env, None, views[i])

@@ -41,7 +41,7 @@ class Lstm(nn.Module):
 
     def step(self, inputs: Tensor, memory: Tensor) -> Tensor:
         """One step of each row, which moves `memory` on in place."""
-        output, cell = memory[self.slot]
+        output, cell = memory[self.slot].unbind()
         if self._packed is None:
             from_input, *others = self.cells.parameters()
             output[:], cell[:] = torch.lstm_cell(

@@ -16,7 +16,10 @@ from baselines.deep.lstm import Flags, Lstm
 
 LstmPlace = Literal["hidden", "policy", "value"]
 
-_ACTIVATIONS = {"relu": partial(nn.ReLU, inplace=True), "tanh": nn.Tanh}
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "tanh": nn.Tanh,
+}
 
 
 @dataclass(frozen=True)

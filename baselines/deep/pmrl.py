@@ -155,7 +155,7 @@ class PmrlTrainer(A3cTrainer):
         bids, has_led = self.shared["bids"], self.shared["has_led"]
         highest = bids.max(axis=1, keepdims=True)
         has_led |= (bids == highest) & (bids >= 1)  # a lower bid rests on a few episodes
-        return np.any(has_led & (highest > _CLEAR_LEAD * bids), axis=1)
+        return np.asarray((has_led & (highest > _CLEAR_LEAD * bids)).any(axis=1))
 
     def _average_views(self, agent: int, views: torch.Tensor) -> None:
         counts, centre = self.shared["views_averaged"], self.shared[f"centre_{agent}"]

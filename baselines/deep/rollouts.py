@@ -15,6 +15,7 @@ from baselines.deep.batches import Array, open_batch, state_range
 from baselines.deep.lstm import Flags
 from baselines.deep.policy import DeepPolicy, draw_actions
 from baselines.deep.scores import finished_episodes, new_totals
+from baselines.goal_values import fill
 from baselines.runs.files import group, under
 from baselines.settings import ENV_STREAM, LEARNER_STREAM, derived_seed
 
@@ -66,7 +67,7 @@ class Collector:
         keeps_values: bool = False,
         keeps_final_views: bool = False,
     ) -> None:
-        self._squads, self.copies, self.length = policy.squads, copies, length
+        self._squads, self.copies = policy.squads, copies
         self._keeps_values, self._seed = keeps_values, derived_seed(seed, LEARNER_STREAM, 1)
         plans = [squad.network.blueprint for squad in self._squads]
         agents = policy.num_agents
@@ -119,9 +120,7 @@ class Collector:
         batch, outcomes = self._batch, self._outcomes
         batch.total_steps = first_step
         memories = [memory.clone() for memory in self._memories]
-        recurrent = [
-            memory.unflatten(2, (self.copies, -1)) for memory in self._memories if len(memory)
-        ]
+        recurrent = [torch.unflatten(m, 2, (self.copies, -1)) for m in self._memories if len(m)]
         draws = np.random.default_rng([self._seed, first_step]).random(self._actions.shape)
         with torch.inference_mode(), ExitStack() as stack:
             for lstm in (lstm for squad in self._squads for lstm in squad.network.lstms):
@@ -141,9 +140,8 @@ class Collector:
                     states = batch.final_state() if self._reads_state else None
                     self._final_values[t] = self._appraise(info["final_obs"], states)
                 for memory in recurrent:
-                    memory.mul_(
-                        torch.from_numpy(~(terminated | truncated)[:, None, None]).to(memory)
-                    )
+                    goes_on = torch.from_numpy(~(terminated | truncated)).to(memory)
+                    memory.mul_(goes_on[:, None, None])
                 self._look(t + 1)
             if self._keeps_values:
                 self._values[length] = self._appraise(self._seen, self._states[length])
@@ -180,9 +178,8 @@ class Collector:
             by_agent = logits.numpy(force=True).reshape(self.copies, squad.size, -1)
             self._logits[t, :, squad.members, : by_agent.shape[2]] = by_agent
             if values is not None:
-                self._values[t, :, squad.members] = values.numpy(force=True).reshape(
-                    self.copies, -1
-                )
+                by_agent = values.numpy(force=True).reshape(self.copies, squad.size)
+                self._values[t, :, squad.members] = by_agent
 
     def _appraise(self, observations: Array, states: Array | None) -> Array:
         """The values of `observations` if they came next. The memories stay as they are."""
@@ -241,7 +238,6 @@ class Collector:
 
     def take(self, arrays: Arrays) -> None:
         self._seen, _ = self._vector_env().restore(group("env", arrays))
-        for name, values in self._carried.items():
-            values[...] = arrays[name]
+        fill(self._carried, arrays)
         for i, memory in enumerate(self._memories):
             memory.copy_(torch.tensor(arrays[f"memory_{i}"]))

@@ -115,9 +115,10 @@ def _running(context: Any, jobs: list[tuple[Any, ...]]) -> Iterator[dict[Any, Ba
 
 def _reports(workers: dict[Any, BaseProcess]) -> Iterator[Report]:
     while workers:
-        for pipe in wait(list(workers)):
+        ready: list[Any] = wait(list(workers))
+        for pipe in ready:
             try:
-                message = pipe.recv()  # type: ignore[union-attr]
+                message = pipe.recv()
             except (EOFError, OSError):
                 workers[pipe].join()
                 code = workers[pipe].exitcode

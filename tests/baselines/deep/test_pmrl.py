@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+import baselines
+import hetero_mazes as hm
+from baselines.deep.noticing import NOWHERE, note_taken_goals, own_block
+from baselines.deep.pmrl import PmrlPlus
+from baselines.deep.policy import Roster
+from tests.stage import LEFT, RIGHT, STOP, started, step, wrapped
+
+QUICK = {"lstm": None, "hidden_units": 4, "total_steps": 24_000}
+
+
+def pool(size, first_seed=0):
+    seeds = range(first_seed, first_seed + size)
+    return [hm.generate("random", size=6, num_agents=2, seed=s, shared_goals=True) for s in seeds]
+
+
+def noticed_at(task):
+    run = baselines.train("pmrl-plus", task.replace(max_cycles=6), **QUICK)
+    return [
+        sorted(set(steps) - {0}) for _, steps in run.logs["changes"].filter(like="agent").items()
+    ]
+
+
+def test_pmrl_plus_yields_before_and_after_the_change():
+    task = hm.get_task("YieldSimple-v0", change_at=300_000)
+    run = baselines.train(
+        "pmrl-plus", task, seed=100, lstm=None, total_steps=650_000, eval_every=1000
+    )
+    assert run.evaluations.groupby("phase").steps.last().tolist() == [6, 6]
+    assert [hm.solve(task, phase=phase).makespan for phase in (0, 1)] == [6, 6]
+
+
+def test_pmrl_om_bids_only_for_its_target_and_settles_at_the_fewest_steps():
+    task = hm.get_task(hm.Maze.from_text("*A..*"), max_cycles=100)
+    greedy, curious = (
+        baselines.train("pmrl-om", task, xi=10, random_target=chance, **QUICK).logs["bids"].iloc[-1]
+        for chance in (0, 0.5)
+    )
+    assert curious[["agent_0/goal_0", "agent_0/goal_1"]].tolist() == pytest.approx([1, 3], abs=0.01)
+    assert (np.abs(greedy.iloc[1:] - [1, 3]) < 0.01).sum() == 1
+
+
+def test_of_three_goals_the_farthest_goes_to_the_agent_that_gets_there_first():
+    task = hm.get_task(hm.Maze.from_text("A.B...*\n*.*...."), collisions="none", max_cycles=40)
+    run = baselines.train("pmrl-plus", task, xi=50, **QUICK | {"total_steps": 100_000})
+    slower, quicker = run.logs["bids"].iloc[-1, 1:].to_numpy().reshape(2, 3)
+    assert (quicker.argmax(), slower.argmax()) == (0, 2)  # the slower takes its next farthest
+    assert [quicker[0], *slower[1:]] == pytest.approx([4, 1, 3], abs=0.5)
+
+
+def test_a_coarse_agent_finds_its_goals_place_and_sees_another_take_it():
+    env = started("A.*.\n....\nB*..\n....", coarsen=(1, 2), upsample=False)
+    views = [env.reset()[0]["agent_1"]]
+    views += [step(env, RIGHT, STOP)[0]["agent_1"] for _ in range(2)]
+    views += [step(env, STOP, move)[0]["agent_1"] for move in (LEFT, RIGHT)]
+    assert own_block(views[-1]) == 2
+    taken_after = np.zeros(3, np.int64)
+    for steps in range(1, 5):
+        note_taken_goals(
+            np.array([1, 2, NOWHERE]), views[steps - 1], views[steps], steps, taken_after
+        )
+    assert taken_after.tolist() == [2, 0, 0]  # its own goal stays in view
+
+
+@pytest.mark.parametrize("size", [1, 2, 30, 300])
+def test_the_detector_stays_quiet_with_slip_and_a_pool(size):
+    assert noticed_at(hm.get_task(pool(size), slip=0.3, coarsen=(1, 2))) == [[], []]
+
+
+@pytest.mark.parametrize("size", [1, 30])
+def test_each_change_is_noticed_once_and_soon_even_a_change_back(size):
+    changes = [(8000, pool(size, first_seed=1000)), (16_000, pool(size))]
+    for steps in noticed_at(hm.get_task(pool(size), changes=changes, slip=0.3)):
+        assert len(steps) == 2
+        assert 8000 <= steps[0] < 8400
+        assert 16_000 <= steps[1] < 16_400
+
+
+def test_a_change_clears_the_bids_softens_the_heads_and_centres_the_views_anew():
+    before, after = map(hm.Maze.from_text, ("A*....", "*....A"))
+    config = PmrlPlus(learning_rate=1e-9, rollout_steps=3, lstm=None)
+    env = hm.parallel_env(before, changes=[(960, after)], max_cycles=3)
+    policy = config.new_policy(Roster.of(env), seed=0)
+    trainer, collector = config.new_trainer(env, policy, 0), config.new_collector(env, policy, 0)
+    for first_step in range(0, 2000, 96):
+        old, had_bids = policy.arrays(), trainer.shared["bids"].any()
+        rollout, _ = collector.collect(first_step, 3)
+        trainer.learn(rollout)
+        if trainer.shared["changed_at"][0]:
+            break
+    new = policy.arrays()
+    assert had_bids
+    assert not trainer.shared["bids"].any()
+    assert not trainer.shared["fewest"].any()
+    for layer, factor in {"trunk.0.weight": 1, "policy.0.weight": 0.01, "value.0.bias": 0}.items():
+        name = f"networks/0.{layer}"
+        np.testing.assert_allclose(new[name], factor * old[name], atol=1e-6)
+    np.testing.assert_allclose(new["networks/0.centre"], rollout.views[0][-1].mean(0), atol=1e-6)
+
+
+def test_the_policy_is_softened_once_when_a_new_target_has_clearly_outbid_the_old():
+    config = PmrlPlus(learning_rate=1e-9, xi=1e9, rollout_steps=1, lstm=None)
+    env = hm.parallel_env(hm.Maze.from_text("*.A..*"))
+    policy = config.new_policy(Roster.of(env), seed=0)
+    trainer, collector = config.new_trainer(env, policy, 0), config.new_collector(env, policy, 0)
+    head, sizes = policy.networks[0].policy[0].weight, []
+    first = head.norm().item()
+    for turn, bids in enumerate([(0.1, 0.5), (0.9, 0.1), (2, 3), (2, 1.1), (2, 0.9), (2, 0.1)]):
+        trainer.shared["bids"][0] = bids
+        trainer.learn(collector.collect(32 * turn, 1)[0])
+        sizes.append(head.norm().item() / first)
+    assert sizes == pytest.approx([1, 1, 1, 1, 0.3, 0.3])
+
+
+def test_local_views_of_shared_goals_are_refused_with_the_way_out():
+    task = hm.get_task("YieldSimple-v0", view_radius=1, phase=0)
+    for source in (task, wrapped(task)):
+        with pytest.raises(ValueError, match="contested_bids=False"):
+            baselines.train("pmrl-plus", source, total_steps=1)
+    baselines.train("pmrl-plus", task, total_steps=1, contested_bids=False)
