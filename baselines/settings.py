@@ -28,7 +28,7 @@ def settings(cls: type[T]) -> type[T]:
 
 
 def derived_seed(seed: int, *purpose: int) -> int:
-    """A seed whose stream is unrelated to that of `seed`, of its neighbours or of other purposes."""
+    """A seed whose stream is unrelated to those of `seed`, its neighbours and other purposes."""
     return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0] >> 2)
 
 

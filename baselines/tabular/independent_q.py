@@ -1,4 +1,4 @@
-"""Independent learners: each agent's state is its own cell, and the others are part of the world."""
+"""Independent learners: each agent knows its own cell, and takes the others for the world."""
 
 from baselines.settings import settings
 from baselines.tabular.learner import TabularLearner

@@ -85,7 +85,7 @@ def test_numpy_integers_are_actions_and_an_idle_agents_is_ignored():
 
 def test_a_step_out_of_order_is_an_error():
     env = hm.parallel_env(NEAR)
-    with pytest.raises(RuntimeError, match="reset.. before step"):
+    with pytest.raises(RuntimeError, match=r"reset\(\) before step"):
         step(env, RIGHT, RIGHT)
     env.reset()
     step(env, RIGHT, RIGHT)
@@ -135,7 +135,7 @@ def test_the_state_lists_agents_then_goals_then_walls():
 
 def test_huge_observations_are_refused_with_a_way_out():
     cells = [(0, col) for col in range(100)]
-    with pytest.raises(ValueError, match="7.8 GiB.*view_radius"):
+    with pytest.raises(ValueError, match=r"7.8 GiB.*view_radius"):
         hm.parallel_env(hm.Maze(np.zeros((2048, 2048), bool), cells, cells))
 
 

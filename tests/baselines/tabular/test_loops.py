@@ -88,7 +88,7 @@ def test_they_learn_on_someone_elses_env(name):
 
 
 def test_observations_that_are_not_positions_are_refused_with_the_reason():
-    with pytest.raises(ValueError, match="needs Discrete observations.*observation='positions'"):
+    with pytest.raises(ValueError, match=r"needs Discrete observations.*observation='positions'"):
         baselines.train("joint-q", wrapped("Doorway-v0"))
     with pytest.raises(ValueError, match="local views"):
         baselines.train("joint-q", hm.get_task("Doorway-v0", view_radius=1))
