@@ -17,7 +17,7 @@ Arrays = dict[str, NDArray[Any]]
 ByAgent = Mapping[str, Any]
 
 # One entry for each finished episode, or one number for all: total_steps (the count at its end),
-# steps, success, returns (episodes, agents), and if they are known collisions, phase and maze.
+# steps, success, returns (episodes, agents), on a pool maze, and if known collisions and phase.
 Episodes = Mapping[str, ArrayLike]
 
 

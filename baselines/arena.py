@@ -46,10 +46,12 @@ def action_counts(env: ParallelEnv) -> list[int]:
 
 def describe_spaces(env: ParallelEnv) -> dict[str, str]:
     """What must be the same in two envs for a policy of one to play in the other."""
+    task = task_beneath(env)
+    # Block numbers mean other places on a map of another shape.
+    where = " on {}x{}".format(*task.shape) if task and task.observation == "positions" else ""
     return {
-        str(
-            agent
-        ): f"sees {_size(env.observation_space(agent))}, does {_size(env.action_space(agent))}"
+        str(agent): f"sees {_size(env.observation_space(agent))}{where}, "
+        f"does {_size(env.action_space(agent))}"
         for agent in env.possible_agents
     }
 

@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any, cast
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from baselines.algorithm import Algorithm
@@ -26,6 +27,8 @@ BUILT_IN = {
     "random": "baselines.reference:Random",
     "planner": "baselines.reference:Planner",
 }
+
+_UNSAVED = "(not saved)"
 
 AlgorithmLike = str | type | Algorithm
 
@@ -59,6 +62,9 @@ def make_algorithm(algorithm: AlgorithmLike, settings: Mapping[str, Any]) -> Alg
         if settings:
             raise ValueError("this algorithm is already made, so give its constructor the settings")
         return cast(Algorithm, made)
+    for name, value in settings.items():
+        if isinstance(value, dict | list) and _UNSAVED in repr(value):
+            raise ValueError(f"the setting {name} could not be saved, as JSON cannot hold {value}")
     parameters = inspect.signature(made).parameters
     if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
         for name in settings.keys() - parameters.keys():
@@ -76,8 +82,25 @@ def name_of(algorithm: Algorithm) -> str:
 
 
 def settings_of(algorithm: Algorithm, given: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON holds them: every field of a dataclass, or else those that were `given`."""
-    if dataclasses.is_dataclass(algorithm):
-        fields = dataclasses.fields(algorithm)
-        given = {field.name: getattr(algorithm, field.name) for field in fields if field.init}
-    return dict(to_jsonable_python(dict(given), fallback=repr))
+    """As JSON holds them: its constructor's keywords, as they were `given` or as it keeps them."""
+    parameters = inspect.signature(type(algorithm)).parameters
+    kept = {name: getattr(algorithm, name) for name in parameters if hasattr(algorithm, name)}
+    values = kept if dataclasses.is_dataclass(algorithm) else kept | dict(given)
+    return {
+        name: as_json(value)
+        for name, value in values.items()
+        # A default that JSON cannot hold is left out, so that it applies again on loading.
+        if not (name in parameters and value is parameters[name].default and _is_lossy(value))
+    }
+
+
+def as_json(value: Any) -> Any:
+    return to_jsonable_python(value, fallback=_described)
+
+
+def _described(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else {_UNSAVED: repr(value)}
+
+
+def _is_lossy(value: Any) -> bool:
+    return _UNSAVED in repr(as_json(value))

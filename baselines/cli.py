@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import inspect
 import itertools
 import shlex
 import sys
@@ -68,7 +69,7 @@ Options = tyro.conf.OmitArgPrefixes[TrainOptions]
 
 
 def train(algorithm: AlgorithmName, /, run: Options) -> None:
-    """Train one algorithm on one task. `train ALGORITHM --help` adds its own settings."""
+    """Train one algorithm on one task. Its own settings are flags too, if its name comes first."""
     _train(algorithm, run, {})
 
 
@@ -79,7 +80,11 @@ def _train_with_flags_of(name: str) -> Callable[..., None]:
         """Train one algorithm on one task."""
         _train(algorithm, run, vars(settings))
 
-    verb.__annotations__["settings"] = settings_flags(algorithm_class(name))
+    algorithm = algorithm_class(name)
+    reserved = {"set", *inspect.signature(baselines.train).parameters} - {"settings"}
+    if clashes := sorted(reserved & inspect.signature(algorithm).parameters.keys()):
+        raise ValueError(f"{name} has a setting called {clashes[0]}, as train does; rename it")
+    verb.__annotations__["settings"] = settings_flags(algorithm)
     return verb
 
 

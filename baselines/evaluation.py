@@ -11,6 +11,7 @@ from baselines.algorithm import Episodes, PlaysFast, Policy
 from baselines.arena import Source, adapted, require_same_spaces, resolve, task_beneath, task_of
 from baselines.playing import as_columns, play_episode
 from baselines.runs.record import Run
+from baselines.runs.storage import Folder, load
 from baselines.runs.tables import episode_frame
 from baselines.settings import LEARNER_STREAM, derived_seed
 from hetero_mazes.rendering import Scene
@@ -18,13 +19,19 @@ from hetero_mazes.validation import whole_number
 
 
 def evaluate(
-    run: Run, task: Source | None = None, *, episodes: int = 10, seed: int = 0, greedy: bool = True
+    run: Run | Folder,
+    task: Source | None = None,
+    *,
+    episodes: int = 10,
+    seed: int = 0,
+    greedy: bool = True,
 ) -> pd.DataFrame:
     """Play `run`'s policy on its own task or another, and return a table like `run.episodes`.
 
     The phase is the one in which training ended, unless the task pins one.
     """
     count, seed = whole_number(episodes, "episodes", least=1), whole_number(seed, "seed")
+    run = run if isinstance(run, Run) else load(run)
     env = _env_for(run, task)
     return episode_frame(play(env, run.policy, count, seed, greedy), env.possible_agents)
 

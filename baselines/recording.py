@@ -12,12 +12,13 @@ from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Episodes, Policy
 from baselines.arena import task_beneath
+from baselines.catalog import BUILT_IN
 from baselines.evaluation import pinned_to, play
 from baselines.monitors import Monitor
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
 from baselines.runs.record import Run
 from baselines.runs.storage import LOG_NAME
-from baselines.runs.tables import GrowingTable, episode_columns, no_episodes
+from baselines.runs.tables import GrowingTable, episode_columns, no_episodes, places_of
 from baselines.runs.tally import Tally
 from baselines.settings import EVALUATION_STREAM, derived_seed
 from hetero_mazes.limits import MAX_COUNT
@@ -52,7 +53,8 @@ class RunRecorder:
                 self._tally.totals = resumed.tally
         self._phase = int(self._tables[_EPISODES].rows_from(0)["phase"].max(initial=0))
 
-        task = task_beneath(env)
+        self._task = task = task_beneath(env)
+        self._trusted = run.algorithm in BUILT_IN  # these report the engine's own phase and maze
         every_phase = run.options["eval_all_phases"] and task and task.phase is None
         self._all_phases = range(len(task.pools)) if task and every_phase else None
         if self._eval_every:
@@ -62,6 +64,8 @@ class RunRecorder:
     def add(self, episodes: Episodes) -> None:
         table = self._tables[_EPISODES]
         before = table.length
+        if self._task and not self._trusted:
+            episodes = {**episodes, **places_of(episodes, self._task)}
         columns = episode_columns(episodes, self._agents, first=before)
         if not len(columns["steps"]):
             return

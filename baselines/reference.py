@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 from pettingzoo import ParallelEnv
+from scipy import ndimage
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Policy, Recorder
@@ -94,6 +95,9 @@ class PlannerPolicy:
         if task.on_goal == "freeze" and task.collisions != "none":
             walls[tuple(scene.positions[done].T)] = True
         goals = np.delete(maze.goals, held[done], axis=0)
+        if maze.shared_goals:  # a frozen agent may have shut a spare one off
+            rooms = ndimage.label(~walls)[0]
+            goals = goals[np.isin(rooms[tuple(goals.T)], rooms[tuple(scene.positions[~done].T)])]
         actions = np.zeros(len(held), int)
         try:
             rest = hm.Maze(walls, scene.positions[~done], goals, maze.shared_goals)

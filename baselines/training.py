@@ -23,6 +23,7 @@ from baselines.monitors import Monitor, TensorBoard, progress_bar
 from baselines.recording import RunRecorder
 from baselines.runs import storage
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
+from baselines.runs.files import locked
 from baselines.runs.record import Run
 from hetero_mazes.validation import whole_number
 
@@ -75,14 +76,18 @@ def train(
 
 def resume(folder: storage.Folder, *, progress: bool = False) -> Run:
     """Finish the run in `folder` from its last checkpoint. A finished one is only loaded."""
-    header = storage.read_header(folder)
-    if header.finished:
-        return storage.load(folder)
-    run = header.to_run()
+    if not storage.read_header(folder).finished:
+        with locked(Path(folder)):
+            if not (header := storage.read_header(folder)).finished:
+                return _go_on(header.to_run(), Path(folder), progress)
+    return storage.load(folder)
+
+
+def _go_on(run: Run, folder: Path, progress: bool) -> Run:
     if run.task is None:
         raise ValueError(f"this run was on {run.env_name}, which is not saved; train it again")
     env = hm.parallel_env(adapted(run.task, run.learner))
-    checkpoints = Checkpoints(Path(folder), run.options["checkpoint_every"])
+    checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
     if resumed := checkpoints.read():
         return _carry_out(
             run, env, checkpoints, Start(checkpoint=resumed.learner), progress, resumed
@@ -114,7 +119,11 @@ def plan_run(
         checkpoint_every = whole_number(checkpoint_every, "checkpoint_every")
     if not (ours and _takes_start(learner)):
         if checkpoint_every:
-            raise ValueError("checkpoints need a bare task, and an algorithm that takes `start`")
+            warnings.warn(
+                f"{name_of(learner)} will write no checkpoints: they need a bare task, and an "
+                "algorithm that takes `start`",
+                stacklevel=3,
+            )
         checkpoint_every = 0
     run = Run(
         algorithm=name_of(learner),
@@ -131,6 +140,8 @@ def plan_run(
             "checkpoint_every": checkpoint_every,
         },
     )
+    if not ours and (beneath := task_beneath(env)):
+        run.options["task_under_wrappers"] = beneath.to_toml()
     run.learner = learner
     return run, env
 
@@ -168,6 +179,8 @@ def _carry_out(
             monitors.append(stack.enter_context(closing(board)))
         recorder = RunRecorder(run, env, checkpoints, resumed, monitors)
         policy = learner.train(env, run.seed, recorder, *([start] * _takes_start(learner)))
+    if not (hasattr(policy, "act") or hasattr(policy, "play")):
+        raise TypeError(f"{run.algorithm}'s train must return a policy, not {policy!r}")
     recorder.finish()
     run.keep(learner, policy)
     if checkpoints:

@@ -51,6 +51,8 @@ def run_command(
         sys.exit(BROKEN_PIPE)
     except OSError as error:
         _refuse(program, f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError as error:
+        _refuse(program, f"out of memory. {error}".strip())
     except (ValueError, ImportError) as error:
         _refuse(program, error)
 

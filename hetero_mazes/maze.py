@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,6 +64,11 @@ class Maze:
         return len(self.starts)
 
     @property
+    def wall_bytes(self) -> bytes:
+        """The memory under `walls`, which mazes made from one another's walls share."""
+        return cast(bytes, self.walls.base)
+
+    @property
     def start_cells(self) -> Cells:
         """The starts as row-major cell numbers."""
         return self._numbered(self.starts)
@@ -105,8 +110,7 @@ class Maze:
 
     @cached_property
     def _identity(self) -> tuple[Any, ...]:
-        walls = np.packbits(self.walls).tobytes()
-        return self.shape, walls, self.starts, self.goals, self.shared_goals
+        return self.shape, self.wall_bytes, self.starts, self.goals, self.shared_goals
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Maze) and self._identity == other._identity
@@ -115,8 +119,10 @@ class Maze:
         return hash(self._identity)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Through the constructor, since a pickled array comes back writable.
-        return Maze, (self.walls, self.starts, self.goals, self.shared_goals)
+        return _from_bytes, self._identity
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Maze":
+        return self
 
     def __repr__(self) -> str:
         rows, cols = self.shape
@@ -135,8 +141,15 @@ def _frozen_walls(walls: ArrayLike) -> Bools:
         raise ValueError(f"walls has shape {grid.shape}; the limit is {MAX_SIDE:,} a side")
     if grid.dtype != bool and not (grid.dtype.kind in "iuf" and np.isin(grid, (0, 1)).all()):
         raise ValueError("walls must hold only True and False, or 1 and 0")
+    is_whole = isinstance(grid.base, bytes) and len(grid.base) == grid.size
+    if is_whole and grid.dtype == bool and grid.flags.c_contiguous and not grid.flags.writeable:
+        return grid
     # An array over bytes cannot be made writable again.
-    return np.frombuffer(grid.astype(bool).tobytes(), bool).reshape(grid.shape)
+    return np.ndarray(grid.shape, bool, grid.astype(bool).tobytes())
+
+
+def _from_bytes(shape: tuple[int, int], walls: bytes, *rest: Any) -> Maze:
+    return Maze(np.ndarray(shape, bool, walls), *rest)
 
 
 def _distinct_free_cells(kind: str, cells: CellList, walls: Bools, most: int) -> tuple[Cell, ...]:

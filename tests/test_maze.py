@@ -45,3 +45,11 @@ def test_a_maze_is_an_immutable_value():
 def test_a_bad_maze_says_what_and_where(arguments, message):
     with pytest.raises(ValueError, match=message):
         hm.Maze(*arguments)
+
+
+def test_a_pool_on_one_floor_keeps_its_walls_once():
+    first = hm.Maze(np.zeros((300, 300), bool), [(0, 0)], [(9, 9)])
+    pool = [hm.Maze(first.walls, [(0, col)], first.goals) for col in range(50)]
+    pickled = pickle.dumps(hm.Task.from_toml(hm.get_task(pool).to_toml()))
+    assert len(pickled) < 2 * first.walls.size
+    assert len({id(maze.wall_bytes) for maze in pickle.loads(pickled).mazes}) == 1

@@ -45,7 +45,7 @@ def by_task(groups: Iterable[Group]) -> dict[str, list[Group]]:
 
 def _task_traits(run: Run) -> dict[str, Any]:
     if run.task is None:
-        return {}
+        return {"mazes": run.options.get("task_under_wrappers")}
     traits = vars(run.task) | {"change_at": run.task.change_at}
     return {key: traits[key] for key in traits if key not in ("name", "description", "render_mode")}
 

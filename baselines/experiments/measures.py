@@ -78,6 +78,8 @@ def _wait_for(phase: Phase, most_excess: float, streak: int) -> tuple[int, int, 
     A run that never has one is charged the whole phase, so that it still counts in an average.
     """
     judged = phase.judged
+    if len(judged) < streak:  # no policy could meet it
+        streak = len(judged.final)
     first = first_streak(judged.success & (judged.excess <= most_excess), streak)
     if first is None:
         return phase.length, len(phase.training), True

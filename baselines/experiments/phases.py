@@ -41,8 +41,9 @@ class Scores:
 
     @property
     def final(self) -> "Scores":
-        """The last twentieth, and at least ten."""
-        return self[-max(round(len(self) * FINAL_SHARE), LEAST_FINAL_EPISODES) :]
+        """The last twentieth; or the last ten if that is more, but never over a quarter."""
+        least = min(LEAST_FINAL_EPISODES, max(len(self) // 4, 1))
+        return self[-max(round(len(self) * FINAL_SHARE), least) :]
 
 
 @dataclass(frozen=True)

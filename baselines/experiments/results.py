@@ -105,7 +105,11 @@ def _add(results: Results, folder: Path) -> None:
         results.runs += inner.runs
         results.missing += inner.missing
         return
-    header = storage.read_header(folder)
+    try:
+        header = storage.read_header(folder)
+    except ValueError as error:
+        results.missing.append(Missing(folder.name, "unknown", 0, str(error)))
+        return
     try:
         results.runs.append(_RunOnDisk(folder))
     except (OSError, ValueError) as error:

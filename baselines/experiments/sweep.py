@@ -1,10 +1,8 @@
 """Running whatever a study's folder still lacks."""
 
 import re
-import sqlite3
 import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
@@ -15,11 +13,11 @@ from baselines.experiments.progress import SweepBar
 from baselines.experiments.results import Results, load_results
 from baselines.experiments.study import Study, load_study
 from baselines.runs import storage
+from baselines.runs.files import locked
 from hetero_mazes.extras import require_extra
 from hetero_mazes.validation import whole_number
 
 MAX_JOBS = 1024
-_LOCK = ".lock"
 
 
 def sweep(
@@ -50,7 +48,9 @@ def fill(
     if scheduler is not None:
         require_extra("cluster")
     tried: dict[Job, str | None] = {}
-    with _holding(Path(out)):
+    if (Path(out) / storage.HEADER).exists():
+        raise FileExistsError(f"{out} holds a single run; give the sweep another folder")
+    with locked(Path(out)):
         to_do = []
         for job in _jobs_of(study, Path(out)):
             failure_note(job.folder).unlink(missing_ok=True)
@@ -75,21 +75,6 @@ def fill(
                     tried[job] = news.failure and _note_failure(job, news.failure)
                     _warn_once(job, news, warned)
     return tried
-
-
-@contextmanager
-def _holding(out: Path) -> Iterator[None]:
-    """Keep a second sweep out. SQLite's lock works on every system, and dies with its process."""
-    if (out / storage.HEADER).exists():
-        raise FileExistsError(f"{out} holds a single run; give the sweep another folder")
-    out.mkdir(parents=True, exist_ok=True)
-    (out / _LOCK).touch()
-    with closing(sqlite3.connect(out / _LOCK, timeout=0)) as lock:
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            raise OSError(f"cannot lock {out} ({error}); is another sweep running there?") from None
-        yield
 
 
 def _jobs_of(study: Study, out: Path) -> list[Job]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import hetero_mazes as hm
-from baselines.runs.tables import EPISODE_COLUMNS
+from baselines.runs.tables import EPISODE_COLUMNS, places_of
 
 
 def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
@@ -21,16 +21,33 @@ def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
         table["total_steps"] = table["steps"].cumsum()
     if not table["total_steps"].is_monotonic_increasing:
         raise ValueError("total_steps falls; give one run's episodes, in the order that they ended")
-    if "phase" not in table:
-        began = table["total_steps"] - table["steps"]
-        table["phase"] = began.map(task.phase_at) if task else 0
-    defaults = {"episode": np.arange(len(table)), "maze": 0, "collisions": 0}
+    if task:
+        table = table.assign(**places_of(table, task))
+    defaults = {"episode": np.arange(len(table)), "phase": 0, "maze": 0, "collisions": 0}
     table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
     others = [name for name in table if name not in EPISODE_COLUMNS]
-    table = table[[*EPISODE_COLUMNS, *others]].astype(EPISODE_COLUMNS)
-    if task:
-        _check_mazes_exist(table, task)
-    return table
+    return table[[*EPISODE_COLUMNS, *others]].astype(EPISODE_COLUMNS)
+
+
+def checked_evaluations(
+    evaluations: Any, training: pd.DataFrame, task: hm.Task | None
+) -> pd.DataFrame:
+    """Their clock is that of the `training` episodes, since their own steps do not count."""
+    table = pd.DataFrame(evaluations).reset_index(drop=True)
+    if "total_steps" in table:
+        steps = _counts(table["total_steps"], np.inf)
+        rows = (training["total_steps"].searchsorted(steps, "right") - 1).clip(0)
+    elif "episode" in table:
+        rows = pd.Index(training["episode"]).get_indexer(_counts(table["episode"], np.inf))
+        if (rows < 0).any():
+            raise ValueError(f"no training episode has the number in row {(rows < 0).argmax()}")
+    else:
+        raise ValueError("say when each was played, with `total_steps` or `episode`")
+    if len(training):
+        clock = training.iloc[rows].reset_index(drop=True)
+        missing = [name for name in ("episode", "total_steps", "phase") if name not in table]
+        table = table.assign(**{name: clock[name] for name in missing})
+    return checked_episodes(table, task)
 
 
 def _counts(column: pd.Series, most: float) -> pd.Series:
@@ -41,9 +58,3 @@ def _counts(column: pd.Series, most: float) -> pd.Series:
         expected = "true or false" if most == 1 else "a whole number, 0 or more"
         raise ValueError(f"{column.name} in row {row} must be {expected}, not {column[row]!s}")
     return numbers
-
-
-def _check_mazes_exist(table: pd.DataFrame, task: hm.Task) -> None:
-    for phase, maze in table.groupby("phase")["maze"].max().items():
-        if phase >= len(task.pools) or maze >= len(task.pools[phase]):
-            raise ValueError(f"{task.name} has no maze {maze} in phase {phase}")

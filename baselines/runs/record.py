@@ -11,8 +11,8 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, LoadsPolicy, Policy, SavesItself
-from baselines.catalog import make_algorithm
-from baselines.runs.importing import checked_episodes
+from baselines.catalog import as_json, make_algorithm
+from baselines.runs.importing import checked_episodes, checked_evaluations
 from hetero_mazes.validation import located, whole_number
 
 _LIBRARIES = ("hetero-mazes", "numpy", "numba", "pettingzoo", "gymnasium", "pandas", "torch")
@@ -68,10 +68,12 @@ class Run:
         with located("episodes"):
             table = checked_episodes(episodes, known)
         with located("evaluations"):
-            tried = table[:0] if evaluations is None else checked_episodes(evaluations, known)
+            tried = (
+                table[:0] if evaluations is None else checked_evaluations(evaluations, table, known)
+            )
         return cls(
             algorithm=algorithm,
-            settings=dict(settings or {}),
+            settings=as_json(dict(settings or {})),
             seed=whole_number(seed, "seed"),
             task=known,
             env_name=known.name if known else "unknown",

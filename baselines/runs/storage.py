@@ -15,9 +15,9 @@ import pandas as pd
 from pydantic import BaseModel, StringConstraints
 
 import hetero_mazes as hm
-from baselines.runs.files import read_arrays, replacing, write_arrays
+from baselines.runs.files import locked, read_arrays, replacing, write_arrays
 from baselines.runs.record import Run
-from baselines.runs.tables import EPISODE_COLUMNS
+from baselines.runs.tables import EPISODE_COLUMNS, places_of
 from hetero_mazes.validation import located, validated
 
 FORMAT_VERSION = 1
@@ -95,39 +95,46 @@ def _write_header(run: Run, folder: Path, finished: bool) -> None:
         draft.write_text(json.dumps(header.model_dump(), indent=2) + "\n", encoding="utf-8")
 
 
-def _claim(run: Run, folder: Path) -> None:
-    """Mark `folder` as this run's, unless that would lose something."""
+def _is_unfinished(run: Run, folder: Path) -> bool:
+    """Whether `folder` holds a start of this same run. Raises if it holds anything else of ours."""
     if (folder / HEADER).exists():
-        advice = "" if read_header(folder).finished else f", or `hetero-baselines resume {folder}`"
-        raise FileExistsError(f"{folder} already holds a run; choose another folder{advice}")
+        header = read_header(folder)
+        if not header.finished and header.describes(run):
+            return True
+        raise FileExistsError(f"{folder} already holds a run; choose another folder")
     for pattern in (EPISODES, EVALUATIONS, POLICY, CHECKPOINT, TENSORBOARD, _log_file("*")):
         for path in folder.glob(pattern):
             raise FileExistsError(f"a run would overwrite {path}; choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_header(run, folder, finished=False)
+    return False
 
 
 @contextmanager
 def claiming(run: Run, folder: Path) -> Iterator[None]:
     """Hold `folder` for a run in training. One that is refused before it saves any gives it up."""
-    _claim(run, folder)
-    try:
-        yield
-    except (ValueError, TypeError):
-        if not (folder / CHECKPOINT / CHECKPOINT_STATE).exists():
-            for name in (CHECKPOINT, TENSORBOARD):
-                shutil.rmtree(folder / name, ignore_errors=True)
-            (folder / HEADER).unlink()
-        raise
+    checkpoint = folder / CHECKPOINT / CHECKPOINT_STATE
+    with locked(folder):
+        if _is_unfinished(run, folder) and checkpoint.exists():
+            raise FileExistsError(
+                f"{folder} already holds a start of this run; `hetero-baselines resume {folder}`"
+            )
+        _write_header(run, folder, finished=False)
+        try:
+            yield
+        except (ValueError, TypeError):
+            if not checkpoint.exists():
+                for name in (CHECKPOINT, TENSORBOARD):
+                    shutil.rmtree(folder / name, ignore_errors=True)
+                (folder / HEADER).unlink()
+            raise
 
 
 def save(run: Run, folder: Folder) -> None:
     """Write `run` to a free folder, or to one that this same run left unfinished."""
     folder = Path(folder)
-    header = read_header(folder) if (folder / HEADER).exists() else None
-    if header is None or header.finished or not header.describes(run):
-        _claim(run, folder)
-    complete(run, folder)
+    with locked(folder):
+        if not _is_unfinished(run, folder):
+            _write_header(run, folder, finished=False)
+        complete(run, folder)
 
 
 def complete(run: Run, folder: Path) -> None:
@@ -149,7 +156,8 @@ def load(folder: Folder) -> Run:
         raise ValueError(f"the run in {folder} is unfinished; `hetero-baselines resume {folder}`")
     with located(folder / HEADER):
         run = header.to_run()
-    run.episodes, run.evaluations = map(_read_episodes, (folder / EPISODES, folder / EVALUATIONS))
+    run.episodes = _read_episodes(folder / EPISODES, run.task)
+    run.evaluations = _read_episodes(folder / EVALUATIONS, run.task)
     run.logs = {name: _read_table(folder / _log_file(name)) for name in header.logs}
     run.policy_arrays = read_arrays(folder / POLICY) if header.has_policy else None
     return run
@@ -164,7 +172,7 @@ def _read_table(path: Path) -> pd.DataFrame:
         return pd.read_csv(path)
 
 
-def _read_episodes(path: Path) -> pd.DataFrame:
+def _read_episodes(path: Path, task: hm.Task | None) -> pd.DataFrame:
     table = _read_table(path)
     with located(path):
         if missing := [name for name in EPISODE_COLUMNS if name not in table]:
@@ -174,4 +182,6 @@ def _read_episodes(path: Path) -> pd.DataFrame:
         for name, kind in EPISODE_COLUMNS.items():
             if table[name].dtype != kind:
                 raise ValueError(f"the column {name!r} must hold only {kind.__name__} values")
+        if task:
+            places_of(table, task)
     return table

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import hetero_mazes as hm
 from baselines.algorithm import Arrays, Episodes
 from hetero_mazes.validation import refuse_unknown
 
@@ -37,6 +38,24 @@ def episode_columns(episodes: Episodes, agents: Sequence[Any], first: int = 0) -
         raise ValueError(f"returns has shape {returns.shape}, not ({count}, {len(agents)} agents)")
     by_agent = returns.reshape(count, len(agents)).T
     return columns | {f"return_{agent}": row for agent, row in zip(agents, by_agent, strict=True)}
+
+
+def places_of(episodes: Any, task: hm.Task) -> Arrays:
+    """The `phase` and `maze` of episodes on `task`: checked if given, and else worked out."""
+    if "phase" in episodes:
+        phases = np.asarray(episodes["phase"], np.int64)
+    else:
+        began = np.ravel(np.subtract(episodes.get("total_steps", 0), episodes.get("steps", 0)))
+        phases = np.array([task.phase_at(steps) for steps in began.tolist()], np.int64)
+    sizes = np.array([*map(len, task.pools), 0])  # the last is for any phase that is not there
+    sizes = sizes[np.clip(phases, -1, len(task.pools))]
+    if "maze" not in episodes and (sizes > 1).any():
+        raise ValueError(f"{task.name} has a pool, so each episode needs `maze`, its index there")
+    mazes = np.asarray(episodes.get("maze", 0), np.int64)
+    if (absent := (mazes < 0) | (mazes >= sizes)).any():
+        phase, maze = (np.broadcast_to(a, absent.shape)[absent][0] for a in (phases, mazes))
+        raise ValueError(f"{task.name} has no maze {maze} in phase {phase}")
+    return {"phase": phases, "maze": mazes}
 
 
 def no_episodes(agents: Sequence[Any]) -> Arrays:

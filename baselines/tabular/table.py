@@ -13,6 +13,7 @@ from hetero_mazes.engine import Floats, Ints, Record, below, entry_point, jitabl
 
 BLANK_ROW = 0  # stands for every state without a row, and keeps the initial values
 _FIRST_CAPACITY = 64
+_MOST_BYTES = 4 * 2**30
 _ROWS_A_STEP = 2  # one for the state that it leaves, and one for the state that it reaches
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -69,6 +70,11 @@ def _holding(values: Floats, keys: Ints, counts: Ints) -> Table:
     """A table with these rows, and room for a step."""
     agents, used = len(counts), int(counts.max())
     capacity = max(_FIRST_CAPACITY, 1 << (used + _ROWS_A_STEP - 1).bit_length())
+    if agents * capacity * (values.shape[2] + keys.shape[2] + 4) * 8 > _MOST_BYTES:
+        raise ValueError(
+            f"after {used:,} states an agent, the tables would pass 4 GiB; with this many agents "
+            "or steps, use a learner that looks at the others less, or a deep one"
+        )
     table = Table(
         values=np.zeros((agents, capacity, values.shape[2])),
         keys=np.zeros((agents, capacity, keys.shape[2]), np.int64),

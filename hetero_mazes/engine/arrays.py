@@ -94,7 +94,7 @@ def distinct_floors(task: Task) -> tuple[list[Bools], list[int]]:
     """The different wall arrays of a task, and each maze's index into them."""
     numbers: dict[bytes, int] = {}
     mazes = [maze for pool in task.pools for maze in pool]
-    floor_of_maze = [numbers.setdefault(maze.walls.tobytes(), len(numbers)) for maze in mazes]
+    floor_of_maze = [numbers.setdefault(maze.wall_bytes, len(numbers)) for maze in mazes]
     return [np.frombuffer(walls, bool).reshape(task.shape) for walls in numbers], floor_of_maze
 
 

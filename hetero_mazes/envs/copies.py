@@ -1,5 +1,6 @@
 """Copies of a task on the engine: the arrays and bookkeeping under every env interface."""
 
+import dataclasses
 import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -168,16 +169,20 @@ class Copies:
 
     def _native_views(self, copy: int, viewers: list[int]) -> dict[int, View]:
         radii = [radius if i in viewers else 0 for i, radius in enumerate(self._task.view_radii)]
-        task = self._task.replace(
+        task = dataclasses.replace(
+            self._task,
+            mazes=(self._maze(copy),),
+            changes=(),
+            phase=None,
             observation="grid",
-            view_radius=radii,
+            view_radius=tuple(radii),
             upsample=False,
             dtype="uint8",
             max_cycles=self._max_cycles,
         )
         twin = Copies(task, 1, pad_grids=False)
-        for mine, theirs in zip(self._state, twin._state, strict=True):
-            theirs[0] = mine[copy]
+        twin._state.agents[0] = self._state.agents[copy]
+        twin._state.taken[0] = self._state.taken[copy, : twin._state.taken.shape[1]]
         views = twin._unpadded(twin._look()[0][0])
         return {i: View(views[i], task.block_sizes[i], task.view_radii[i]) for i in viewers}
 

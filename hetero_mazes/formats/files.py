@@ -15,7 +15,10 @@ def load_task(path: str | PathLike[str]) -> Task:
     file = Path(path)
     with located(path):
         if file.suffix.lower() in (".map", ".scen"):
-            raise ValueError("MovingAI files come in pairs: use load_movingai(map, scen, agents)")
+            raise ValueError(
+                "MovingAI files come in pairs; make a scenario of them with "
+                "get_task(load_movingai(map, scen, agents)).to_toml()"
+            )
         if file.suffix.lower() == ".toml":
             return parse_scenario(read_file(file), name=file.stem)
         return Task((Maze.from_text(read_file(file)),), name=file.stem)

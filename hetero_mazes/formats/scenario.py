@@ -3,7 +3,6 @@
 import dataclasses
 from typing import Any
 
-import numpy as np
 import tomli_w
 
 from hetero_mazes.formats.reading import parse_toml
@@ -45,12 +44,17 @@ def _read_phase(table: Table, before: Pool) -> Pool:
     if "pool" not in table:
         changed = tuple(_build(kept | given) for kept in [*map(_parts_of, before)] or [{}])
         return changed[:1] if len(set(changed)) == 1 else changed
+    if not table["pool"]:
+        raise ValueError("a pool needs at least one maze")
     shared_by_all = _common_parts(before) | given
-    pool = []
+    pool: list[Maze] = []
     for index, entry in enumerate(_tables(table, "pool")):
         with located(f"maze {index} of the pool"):
             refuse_unknown("key", entry, MAZE_KEYS)
-            pool.append(_build(shared_by_all | _read_parts(entry)))
+            own = _read_parts(entry)
+            pool.append(_build(shared_by_all | own))
+            if "walls" not in own:
+                shared_by_all["walls"] = pool[-1].walls  # once frozen, they are not copied again
     return tuple(pool)
 
 
@@ -80,7 +84,7 @@ def _common_parts(pool: Pool) -> Table:
     return {
         key: value
         for key, value in (_parts_of(pool[0]) if pool else {}).items()
-        if all(np.array_equal(value, getattr(maze, key)) for maze in pool[1:])
+        if len({maze.wall_bytes if key == "walls" else getattr(maze, key) for maze in pool}) == 1
     }
 
 

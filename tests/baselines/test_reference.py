@@ -17,3 +17,8 @@ def test_the_planner_recovers_from_slips_and_random_is_far_behind(on_goal):
     )
     assert planner["success"].all()
     assert 6 < planner["steps"].mean() < 12 < 40 < random["steps"].mean()
+
+
+def test_replanning_copes_with_a_spare_goal_behind_a_frozen_agent():
+    task = hm.get_task(hm.Maze.from_text("**AB.......*"), slip=1e-9)
+    assert baselines.train("planner", task, episodes=2).episodes["steps"].tolist() == [8, 8]

@@ -164,3 +164,30 @@ def test_the_progress_bar_shows_the_rate_and_the_makespan(capsys, monkeypatch):
     baselines.train("planner", hm.get_task(LONG, name="[red]"), episodes=3, progress=True)
     shown = capsys.readouterr().err
     assert all(part in shown for part in ("planner on [red]", "makespan 3.0", "steps/s"))
+
+
+class Terse(Marcher):
+    """Reports only what it must."""
+
+    def train(self, env, seed, recorder):
+        recorder.add({"total_steps": [3, 603], "steps": [3, 3], "success": 1, "returns": [0] * 4})
+        return self
+
+
+def test_a_phase_that_is_left_out_follows_the_task_but_a_maze_cannot_be_guessed():
+    assert baselines.train(Terse, CHANGING).episodes["phase"].tolist() == [0, 1]
+    assert baselines.train(Terse, CHANGING.replace(phase=1)).episodes["phase"].tolist() == [1, 1]
+    with pytest.raises(ValueError, match="needs `maze`"):
+        baselines.train(Terse, [SHORT, LONG])
+
+
+def test_a_table_does_not_fit_a_map_of_another_shape():
+    with pytest.raises(ValueError, match=r"on 2x4.*on 4x2"):
+        baselines.evaluate(baselines.train("joint-q", LONG), hm.Maze.from_text("AB\n..\n..\nab"))
+
+
+def test_sparse_evaluations_are_judged_by_their_last_ones():
+    sparse = baselines.summarize(baselines.train("joint-q", "Doorway-v0", eval_every=50))
+    assert sparse["success_rate"][0] == 1
+    perfect = baselines.summarize(baselines.train("planner", LONG, episodes=8, eval_every=2))
+    assert perfect["never_steady"][0] == 0

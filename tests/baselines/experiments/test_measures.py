@@ -26,11 +26,11 @@ def rows(*runs, **options):
 
 
 def test_measures_of_one_run_worked_by_hand():
-    (row,) = rows(run_of([CAP, 10, 5, 6, *[5] * 5, *[3] * 5], collisions=[9] * 4 + [1, 0] * 5))
+    (row,) = rows(run_of([CAP, 10, 5, 6, *[5] * 31, *[3] * 5], collisions=[9] * 30 + [1, 0] * 5))
     assert (row["optimum"], row["reference"], row["judged_on"]) == (3, "optimum", "training")
     assert (row["success_rate"], row["makespan"], row["collisions"]) == (1, 4, 0.5)
     assert row["makespan_ratio"] == pytest.approx(4 / 3)
-    assert row["regret"] == 47 + 7 + 2 + 3 + 5 * 2
+    assert row["regret"] == 47 + 7 + 2 + 3 + 31 * 2
     assert (row["steps_to_steady"], row["episodes_to_steady"]) == (CAP + 10 + 5 + 6 + 5, 5)
     assert row["ends_optimal"]
     assert not row["never_steady"]
@@ -122,7 +122,7 @@ def test_a_maze_without_a_plan_gets_its_lower_bound():
 
 
 def test_without_a_task_only_what_needs_no_optimum_is_measured():
-    (row,) = summarize(run_of([4, 6], None)).to_dict("records")
+    (row,) = summarize(run_of([9] * 6 + [4, 6], None)).to_dict("records")
     assert (row["reference"], row["makespan"], row["success_rate"]) == ("none", 5, 1)
     assert all(pd.isna(row[name]) for name in ("regret", "makespan_ratio", "never_steady"))
 

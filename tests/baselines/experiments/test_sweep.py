@@ -7,13 +7,13 @@ from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments import sweep as sweeping
 from baselines.experiments.groups import group_runs
 from baselines.experiments.jobs import Headway, Job, Outcome
 from baselines.experiments.progress import Forecast
 from baselines.experiments.results import Missing, load_results
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import fill, sweep
+from baselines.runs.files import locked
 from tests.baselines.experiments.troublemakers import MODULE
 
 HOSTILE = "../../<b>$x$ & [red]"
@@ -95,7 +95,7 @@ def test_a_stranger_in_a_runs_folder_is_neither_counted_nor_overwritten(home):
 
 
 def test_a_second_sweep_is_kept_out_of_the_folder(home):
-    with sweeping._holding(home / "out"), pytest.raises(OSError, match="another sweep"):
+    with locked(home / "out"), pytest.raises(OSError, match="something running there"):
         sweep(Study.from_table(TABLE, home), home / "out")
 
 

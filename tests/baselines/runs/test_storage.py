@@ -128,3 +128,55 @@ def test_results_from_other_code_become_a_run(tmp_path):
 def test_bad_results_from_other_code_are_named(columns, message):
     with pytest.raises(ValueError, match=message):
         baselines.Run.from_episodes(pd.DataFrame(columns), "Yield-v0")
+
+
+class Marker:
+    def __init__(self, squash=np.tanh, rate=0.1):
+        self.squash, self.rate = squash, rate
+
+    def train(self, env, seed, recorder):
+        return self
+
+    def act(self, observations, infos, greedy):
+        return dict.fromkeys(observations, 0)
+
+
+def test_a_folder_has_one_writer_at_a_time(tmp_path):
+    class Intruder(Marker):
+        def train(self, env, seed, recorder):
+            for intrude in (baselines.resume, lambda out: baselines.train("random", TASK, out=out)):
+                with pytest.raises(OSError, match="is something running there"):
+                    intrude(tmp_path)
+            return self
+
+    assert baselines.train(Intruder, TASK, out=tmp_path).seconds > 0
+
+
+def test_a_run_that_crashed_before_any_checkpoint_can_be_trained_again(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Marker, "train", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            baselines.train(Marker, TASK, out=tmp_path)
+    with pytest.raises(FileExistsError):
+        baselines.train(Marker, TASK, seed=1, out=tmp_path)
+    baselines.train(Marker, TASK, out=tmp_path)
+    assert baselines.load(tmp_path).seed == 0
+
+
+def test_settings_come_back_as_they_were_or_not_at_all(tmp_path):
+    baselines.train(Marker(rate=np.float32(0.5)), TASK, out=tmp_path / "a")
+    assert vars(baselines.load(tmp_path / "a").learner) == {"squash": np.tanh, "rate": 0.5}
+    baselines.train(Marker, TASK, squash=np.exp, out=tmp_path / "b")
+    with pytest.raises(ValueError, match="squash could not be saved"):
+        baselines.evaluate(tmp_path / "b")
+
+
+@pytest.mark.parametrize("when", [{"episode": [0, 3]}, {"total_steps": [100, 400]}])
+def test_imported_evaluations_go_by_the_training_clock(when):
+    run = baselines.Run.from_episodes(
+        {"steps": [100] * 4, "success": True},
+        hm.get_task("Yield-v0", change_at=200),
+        evaluations={"steps": [14, 12], "success": True, **when},
+    )
+    clock = run.evaluations[["episode", "total_steps", "phase"]]
+    assert clock.to_numpy().tolist() == [[0, 100, 0], [3, 400, 1]]

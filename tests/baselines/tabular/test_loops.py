@@ -100,3 +100,9 @@ def test_memory_follows_the_states_visited():
     run = baselines.train("joint-q", hm.get_task(maze, max_cycles=50), episodes=4)
     assert run.table_rows == pytest.approx(1600.0**30)
     assert run.policy_arrays["q/counts"].max() <= 201
+
+
+def test_tables_refuse_to_outgrow_their_limit(monkeypatch):
+    monkeypatch.setattr("baselines.tabular.table._MOST_BYTES", 20_000)
+    with pytest.raises(ValueError, match="tables would pass"):
+        baselines.train("joint-q", "Doorway-v0")
