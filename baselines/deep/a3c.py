@@ -154,7 +154,7 @@ class A3cTrainer:
         return logits.T[:, places], values[places]
 
     def _rmsprop(self, agent: int, gradient: Tensor) -> None:
-        """As in Mnih et al., ε is inside the root. `squares` has it added, which spares a pass."""
+        """Unlike in torch, ε is inside the root. `squares` has it added, which spares a pass."""
         length = float(gradient.dot(gradient)) ** 0.5
         if not np.isfinite(length):
             raise ValueError("training diverged; lower learning_rate, or scale the rewards down")

@@ -178,8 +178,7 @@ class Collector:
             by_agent = logits.numpy(force=True).reshape(self.copies, squad.size, -1)
             self._logits[t, :, squad.members, : by_agent.shape[2]] = by_agent
             if values is not None:
-                by_agent = values.numpy(force=True).reshape(self.copies, squad.size)
-                self._values[t, :, squad.members] = by_agent
+                self._values[t, :, squad.members] = values.view(self.copies, -1).numpy(force=True)
 
     def _appraise(self, observations: Array, states: Array | None) -> Array:
         """The values of `observations` if they came next. The memories stay as they are."""

@@ -1,6 +1,6 @@
 """Asynchronous training: processes that each play their own copies, and share all that they learn.
 
-As in Mnih et al., they write to the weights without a lock. The parent process only records.
+They write to the weights without a lock. The parent process only records.
 """
 
 import multiprocessing
