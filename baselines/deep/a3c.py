@@ -173,11 +173,12 @@ class A3cTrainer:
 
     def logs(self) -> Logs:
         row = {}
-        for agent, (gain, entropy, squared, active) in self._terms.items():
+        for agent, terms in self._terms.items():
+            gain, entropy, squared, active = (term.numpy(force=True) for term in terms)
             count = max(int(active.sum()), 1)
-            row[f"agent_{agent}/policy"] = -float(gain[active].sum()) / count
+            row[f"agent_{agent}/policy"] = -float((gain * active).sum()) / count
             row[f"agent_{agent}/value"] = float(squared) / count
-            row[f"agent_{agent}/entropy"] = float(entropy[active].sum()) / count
+            row[f"agent_{agent}/entropy"] = float((entropy * active).sum()) / count
         return {"losses": row}
 
     def arrays(self) -> Arrays:

@@ -50,6 +50,7 @@ class Experience(NamedTuple):
     """One agent's part of a rollout, by step and copy."""
 
     first_step: int
+    paused_at: int  # where these copies' last rollout ended; other workers may have played since
     starts: Any
     views: Any
     final_views: Any
@@ -63,11 +64,11 @@ def _bid(
     """Says whether the agent noticed a change. `taken` (copies, goals) goes with the `trips`."""
     values, rules, changed = knowledge.values, ways.rules, False
     for t in range(len(seen.rewards)):
-        now = seen.first_step + t * len(trips)
+        now = seen.first_step + t * len(trips) if t else seen.paused_at
         for copy in range(len(trips)):
             trip, view, ends = trips[copy], seen.views[t, copy], seen.starts[t + 1, copy]
             if seen.starts[t, copy]:
-                if ways.notices_changes and notices_change(knowledge.habits, agent, view):
+                if ways.notices_changes and notices_change(knowledge.habits, agent, view, now):
                     _begin_anew(knowledge, agent, now)
                     changed = True
                 start_trip(values, rules, agent, trip)

@@ -28,6 +28,7 @@ HABIT = record_type(
     kinds=np.int64,  # of first view, among those starts
     strange=np.int64,  # how many of the latest starts were all unlike any before them
     kinds_before=np.int64,  # as of the first of those
+    latest=np.int64,  # the count of steps at the last start
 )
 
 
@@ -43,13 +44,16 @@ def new_habits(agents: int) -> Habits:
 
 
 @jitable
-def notices_change(habits: Habits, agent: int, first_view: Any) -> bool:
+def notices_change(habits: Habits, agent: int, first_view: Any, now: int) -> bool:
     """Count an episode's start, and say whether the task has changed. If so, begin anew.
 
     One strange start proves nothing, since a pool may hold many mazes. A run of them does, once it
     is far too long for the rate at which the agent had been meeting new ones.
     """
     habit: Record = habits.counts[agent]
+    if now < habit.latest:  # a slower worker's start may be from before the change
+        return False
+    habit.latest = now
     first_met, slot = habits.first_met[agent], _hash(first_view) % habits.first_met.shape[1]
     usual = habit.starts - habit.strange
     if first_met[slot] == NEVER:

@@ -97,6 +97,7 @@ class PmrlTrainer(A3cTrainer):
         self._trips = np.zeros((agents, copies), TIMED_TRIP)
         streams = new_streams(derived_seed(seed, LEARNER_STREAM, 2), agents * copies)
         self._trips["stream"] = streams.reshape(agents, copies)
+        self._paused_at = 0
         self._taken = np.zeros((agents, copies, goals), np.int64)
 
         habits = new_habits(agents * config.notice_changes)
@@ -139,12 +140,12 @@ class PmrlTrainer(A3cTrainer):
         values = GoalValues(*(shared[name] for name in GoalValues._fields))
         habits = Habits(shared["first_met"], shared["habits"].view(HABIT))
         knowledge = Knowledge(values, shared["places"], habits, shared["changed_at"])
+        times = rollout.first_step, self._paused_at or rollout.first_step
+        self._paused_at = rollout.first_step + rewards[..., 0].size
         for agent, (trips, taken) in enumerate(zip(self._trips, self._taken, strict=True)):
             views = rollout.views[agent].numpy(force=True)
             finals = rollout.final_views[agent] if rollout.final_views else views
-            seen = Experience(
-                rollout.first_step, rollout.starts, views, finals, rollout.goals, rewards
-            )
+            seen = Experience(*times, rollout.starts, views, finals, rollout.goals, rewards)
             changed.append(bid(knowledge, self._ways, agent, trips, taken, seen))
         return changed
 

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ import hetero_mazes as hm
 from baselines.algorithm import Arrays
 from baselines.deep.batches import Array, open_batch, state_range
 from baselines.deep.lstm import Flags
+from baselines.deep.networks import Network
 from baselines.deep.policy import DeepPolicy, draw_actions
 from baselines.deep.scores import finished_episodes, new_totals
 from baselines.goal_values import fill
@@ -52,6 +53,16 @@ class Rollout:
         return self.starts.repeat(members, axis=1)
 
 
+class Slot(NamedTuple):
+    """A squad's parts of the buffers at one step, sliced once and for all."""
+
+    network: Network
+    inputs: Tensor
+    logits: Array  # (N, members, actions)
+    next_views: Array
+    source: tuple[slice, ...]  # of those views in the batch's observations
+
+
 class Collector:
     """`arrays` and `take` carry all that one rollout hands to the next."""
 
@@ -88,9 +99,9 @@ class Collector:
             s.blank_inputs(length, copies) for s in self._squads * keeps_final_views
         ]
         self._views = [torch.from_numpy(inputs).flatten(1, 2) for inputs in self._inputs]
-        self._step_views = [views.unbind() for views in self._views]
         self._states = np.zeros((length + 1, copies, policy.roster.state * self._reads_state), "f")
         self._logits = policy.blank_logits(length, copies)
+        self._slots = [self._slots_at(t) for t in range(length)]
         shape = length, copies, agents
         self._actions = np.zeros(shape, np.int64)
         self._values = np.zeros((length + 1, copies, agents), np.float32)
@@ -115,6 +126,18 @@ class Collector:
             "waiting_pays": np.zeros(agents, bool),
         }
 
+    def _slots_at(self, t: int) -> list[Slot]:
+        return [
+            Slot(
+                network=squad.network,
+                inputs=views[t],
+                logits=self._logits[t, :, squad.members, : squad.network.blueprint.actions],
+                next_views=inputs[t + 1, ..., : squad.view_size],
+                source=np.s_[:, squad.members, : squad.view_size],
+            )
+            for squad, views, inputs in zip(self._squads, self._views, self._inputs, strict=True)
+        ]
+
     def collect(self, first_step: int, length: int) -> tuple[Rollout, Arrays]:
         """Play `length` steps of every copy. Gives the rollout, and the episodes that it ended."""
         batch, outcomes = self._batch, self._outcomes
@@ -125,7 +148,9 @@ class Collector:
         with torch.inference_mode(), ExitStack() as stack:
             for lstm in (lstm for squad in self._squads for lstm in squad.network.lstms):
                 stack.enter_context(lstm.packed())
-            self._look(0)
+            self._hand_out(self._seen, [inputs[0] for inputs in self._inputs])
+            if self._reads_state:
+                self._states[0] = batch.state()
             for t in range(length):
                 self._think(t)
                 draw_actions(self._logits[t], draws[t], self._actions[t])
@@ -142,7 +167,10 @@ class Collector:
                 for memory in recurrent:
                     goes_on = torch.from_numpy(~(terminated | truncated)).to(memory)
                     memory.mul_(goes_on[:, None, None])
-                self._look(t + 1)
+                for slot in self._slots[t]:
+                    slot.next_views[...] = self._seen[slot.source]
+                if self._reads_state:
+                    self._states[t + 1] = batch.state()
             if self._keeps_values:
                 self._values[length] = self._appraise(self._seen, self._states[length])
         played = {name: values[:length] for name, values in outcomes.items()}
@@ -152,11 +180,6 @@ class Collector:
     def _hand_out(self, observations: Array, inputs: list[Array]) -> None:
         for squad, theirs in zip(self._squads, inputs, strict=True):
             theirs[..., : squad.view_size] = observations[:, squad.members, : squad.view_size]
-
-    def _look(self, t: int) -> None:
-        self._hand_out(self._seen, [inputs[t] for inputs in self._inputs])
-        if self._reads_state:
-            self._states[t] = self._batch.state()
 
     def _critic_inputs(self, number: int, states: Any) -> Tensor | None:
         """The scaled state for each of a squad's rows. Any further inputs say whose row it is."""
@@ -170,15 +193,15 @@ class Collector:
         return torch.from_numpy(rows).flatten(-3, -2).to(self._device)
 
     def _think(self, t: int) -> None:
-        for number, squad in enumerate(self._squads):
-            views = self._step_views[number][t].to(self._device)
+        for number, (network, views, kept, _, source) in enumerate(self._slots[t]):
             states = self._critic_inputs(number, self._states[t]) if self._reads_state else None
             memory = self._memories[number]
-            logits, values = squad.network.step(views, memory, states, self._keeps_values)
-            by_agent = logits.numpy(force=True).reshape(self.copies, squad.size, -1)
-            self._logits[t, :, squad.members, : by_agent.shape[2]] = by_agent
+            logits, values = network.step(
+                views.to(self._device), memory, states, self._keeps_values
+            )
+            kept[...] = logits.numpy(force=True).reshape(kept.shape)
             if values is not None:
-                self._values[t, :, squad.members] = values.view(self.copies, -1).numpy(force=True)
+                self._values[t][source[:2]] = values.view(self.copies, -1).numpy(force=True)
 
     def _appraise(self, observations: Array, states: Array | None) -> Array:
         """The values of `observations` if they came next. The memories stay as they are."""

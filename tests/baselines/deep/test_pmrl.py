@@ -3,7 +3,7 @@ import pytest
 
 import baselines
 import hetero_mazes as hm
-from baselines.deep.noticing import NOWHERE, note_taken_goals, own_block
+from baselines.deep.noticing import NOWHERE, new_habits, note_taken_goals, notices_change, own_block
 from baselines.deep.pmrl import PmrlPlus
 from baselines.deep.policy import Roster
 from tests.stage import LEFT, RIGHT, STOP, started, step, wrapped
@@ -76,6 +76,14 @@ def test_each_change_is_noticed_once_and_soon_even_a_change_back(size):
         assert len(steps) == 2
         assert 8000 <= steps[0] < 8400
         assert 16_000 <= steps[1] < 16_400
+
+
+@pytest.mark.filterwarnings("ignore:overflow")  # the hash wraps around
+def test_a_slower_workers_old_starts_neither_hide_a_change_nor_count_as_another():
+    habits, (old, new) = new_habits(1), np.eye(2)
+    starts = [(old, 10)] * 100 + [(new, 30), (old, 20)] + [(new, 40)] * 100 + [(old, 25)] * 50
+    assert sum(notices_change(habits, 0, view, now) for view, now in starts[:120]) == 1
+    assert not any(notices_change(habits, 0, view, now) for view, now in starts[120:])
 
 
 def test_a_change_clears_the_bids_softens_the_heads_and_centres_the_views_anew():
