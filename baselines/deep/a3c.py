@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
 from baselines.deep.batches import Array
 from baselines.deep.distinct import distinct_rows
@@ -19,11 +20,11 @@ from baselines.deep.learner import (
     Logs,
     NotNegative,
     Units,
+    by_largest,
     for_each_agent,
-    one_thread,
 )
 from baselines.deep.networks import Blueprint, LstmPlace
-from baselines.deep.policy import DeepPolicy, Roster
+from baselines.deep.policy import DeepPolicy, Roster, one_thread
 from baselines.deep.rollouts import Rollout
 from baselines.deep.workers import train_with_workers
 from baselines.goal_values import fill
@@ -54,6 +55,11 @@ class A3c(DeepLearner):
     largest_reward: AboveZero | None = 10.0
     """Each agent scales its rewards so that the largest it has met is this, the paper's; with
     None it takes them as they come."""
+
+    def adapt(self, task: hm.Task) -> hm.Task:
+        for name in ("hidden_units", "lstm"):  # so that a sweep refuses them before any run
+            for_each_agent(name, getattr(self, name), [None] * task.num_agents)
+        return super().adapt(task)
 
     def blueprints(self, roster: Roster) -> list[Blueprint]:
         usual = [_COARSE_UNITS if coarse else _FINE_UNITS for coarse in roster.coarse]
@@ -106,10 +112,7 @@ class A3cTrainer:
     def scaled(self, rewards: Array) -> Array:
         if self.config.largest_reward is None:
             return rewards
-        largest = self.shared["largest_rewards"]
-        np.maximum(largest, np.abs(rewards).max(axis=0).max(axis=0), out=largest)
-        scaled: Array = rewards / np.where(largest, largest, 1) * self.config.largest_reward
-        return scaled
+        return by_largest(rewards, self.shared["largest_rewards"]) * self.config.largest_reward
 
     def descend(self, rollout: Rollout, rewards: Array) -> None:
         for agent, parameters in enumerate(self._parameters):

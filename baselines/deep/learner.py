@@ -3,18 +3,19 @@
 A method says which networks it wants, in `blueprints`, and how it learns, in `new_trainer`.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Annotated, ClassVar, Protocol, TypeVar
 
+import numpy as np
 import torch
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
+from baselines.deep.batches import Array
 from baselines.deep.networks import Blueprint
-from baselines.deep.policy import DeepPolicy, Roster
+from baselines.deep.policy import DeepPolicy, Roster, one_thread, require_fit
 from baselines.deep.rollouts import Collector, Rollout
 from baselines.runs.files import group, under
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
@@ -79,7 +80,9 @@ class DeepLearner:
         return task.replace(observation="flat", upsample=False, dtype="float32", finish="together")
 
     def load_policy(self, arrays: Arrays) -> DeepPolicy:
-        policy = self.new_policy(Roster.read(arrays), seed=0)
+        roster = Roster.read(arrays)
+        require_fit(self.blueprints(roster), arrays)
+        policy = self.new_policy(roster, seed=0)
         policy.take(arrays)
         return policy
 
@@ -137,16 +140,12 @@ class DeepLearner:
         return policy
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """These networks are too small to gain from threads, and a run must not depend on them."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(before)
+def by_largest(rewards: Array, largest: Array) -> Array:
+    """`rewards` in units of the `largest` met so far: one for all agents, or one for each."""
+    met = np.abs(rewards).max(axis=0).reshape(-1, len(largest)).max(axis=0)
+    np.maximum(largest, met, out=largest)
+    scaled: Array = rewards / np.where(largest, largest, 1)
+    return scaled
 
 
 def for_each_agent(name: str, value: T | tuple[T, ...], defaults: list[T]) -> list[T]:

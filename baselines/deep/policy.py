@@ -1,7 +1,8 @@
 """A team of networks: who uses which, how they are saved, and acting one step at a time."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,19 @@ from hetero_mazes.engine import entry_point
 
 _MOST_WEIGHTS = 2**28
 _SEEDING = threading.Lock()  # torch's layers draw their first weights from one global stream
+_MISFIT = "the saved policy is damaged: its sizes do not fit its weights"
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to gain from threads, and a run must not depend on them."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Roster(NamedTuple):
@@ -42,12 +56,20 @@ class Roster(NamedTuple):
     @classmethod
     def read(cls, arrays: Arrays) -> "Roster":
         agents, state = arrays["agents"].astype(np.int64), arrays["state_size"].astype(np.int64)
-        widest = max(max(values.shape, default=0) for values in arrays.values() if values.size)
         shaped = agents.ndim == 2 and len(agents) == 3 and agents.size and state.shape == (1,)
-        if not (shaped and 1 <= agents[:2].min() <= agents[:2].max() <= widest and state[0] >= 0):
-            raise ValueError("the saved policy is damaged: its sizes do not fit its weights")
+        if not (shaped and agents[:2].min() >= 1 and state[0] >= 0):
+            raise ValueError(_MISFIT)
         views, actions, coarse = agents.tolist()
         return cls(views, actions, [bool(flag) for flag in coarse], int(state[0]))
+
+
+def require_fit(blueprints: Sequence[Blueprint], arrays: Arrays) -> None:
+    """Before networks are built: a damaged roster must not ask for more than the file holds."""
+    shapes = [weights.shape for weights in group("networks", arrays).values() if weights.size]
+    widest = max((length for shape in shapes for length in shape), default=0)
+    needed = max(max(plan.inputs, plan.state_inputs, plan.actions) for plan in blueprints)
+    if needed > widest or len(blueprints) > len(shapes):
+        raise ValueError(_MISFIT)
 
 
 class Squad(NamedTuple):
@@ -121,6 +143,7 @@ class DeepPolicy:
         if seed is not None:
             self._random = np.random.default_rng(seed)
 
+    @one_thread()
     @torch.no_grad()
     def logits(self, observations: ByAgent) -> NDArray[np.float32]:
         """Each agent's preferences at the episode's next step."""

@@ -10,8 +10,7 @@ from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_para
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.deep.batches import Array
-from baselines.deep.learner import AboveZero, DeepLearner, Logs, NotNegative, Units
+from baselines.deep.learner import AboveZero, DeepLearner, Logs, NotNegative, Units, by_largest
 from baselines.deep.networks import Blueprint, Network
 from baselines.deep.policy import DeepPolicy, Roster
 from baselines.deep.replay import Minibatch, Replay, advantages_of, masked_mean
@@ -178,11 +177,11 @@ class PpoTrainer:
         self._config, self._squads = config, policy.squads
         self._seed = derived_seed(seed, LEARNER_STREAM, 2)
         self._optimisers = [FlatAdam(squad.network, config) for squad in policy.squads]
-        self._largest_rewards = np.zeros(policy.num_agents)
+        self._largest_rewards = np.zeros(len(policy.squads))
         self._terms = [Terms(*torch.full((4,), torch.nan))] * len(policy.squads)
 
     def learn(self, rollout: Rollout) -> None:
-        config, rewards = self._config, self._scaled(rollout.rewards)
+        config, rewards = self._config, by_largest(rollout.rewards, self._largest_rewards)
         advantages = advantages_of(rollout, rewards, config.gamma, config.gae_lambda)
         random = np.random.default_rng([self._seed, rollout.first_step])
         for number, squad in enumerate(self._squads):
@@ -191,15 +190,6 @@ class PpoTrainer:
                 for batch in replay.minibatches(config.minibatches, random):
                     self._terms[number] = terms = terms_of(batch, config.clip_range)
                     self._optimisers[number].descend(terms.loss(config))
-
-    def _scaled(self, rewards: Array) -> Array:
-        """In units of the largest reward that each network's agents have met."""
-        largest = self._largest_rewards
-        for squad in self._squads:
-            met = np.abs(rewards[..., squad.members]).max()
-            largest[squad.members] = largest[squad.members].clip(min=met)
-        scaled: Array = rewards / np.where(largest, largest, 1)
-        return scaled
 
     def logs(self) -> Logs:
         row: dict[str, float] = {}

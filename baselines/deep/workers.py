@@ -18,8 +18,8 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, Recorder, Start
-from baselines.deep.learner import Logs, one_thread
-from baselines.deep.policy import DeepPolicy
+from baselines.deep.learner import Logs
+from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.runs.files import group, under
 from baselines.settings import LEARNER_STREAM, derived_seed
 

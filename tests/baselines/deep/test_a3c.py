@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ import hetero_mazes as hm
 from baselines.deep.a3c import A3c, n_step_returns
 from baselines.deep.policy import Roster
 from baselines.deep.rollouts import Collector
+from baselines.experiments.study import Study
 from baselines.recording import RunRecorder
 
 SIMPLE = hm.get_task("YieldSimple-v0", phase=0)
@@ -88,6 +91,16 @@ def test_a_seed_gives_one_run_whatever_is_evaluated_and_torch_is_left_as_it_was(
     assert before[1] == torch.get_num_threads()
 
 
+def test_a_trained_policy_plays_on_one_thread_and_gives_the_others_back(monkeypatch, request):
+    run, threads = baselines.train("a3c", SIMPLE.replace(max_cycles=2), total_steps=1), []
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    layer = run.policy.networks[0].trunk[1]
+    monkeypatch.setattr(layer, "forward", lambda x: threads.append(torch.get_num_threads()) or x)
+    baselines.evaluate(run, episodes=1)
+    assert (threads, torch.get_num_threads()) == ([1, 1], 2)
+
+
 @pytest.mark.parametrize("algorithm", ["a3c", "pmrl-plus"])
 def test_the_scale_of_rewards_makes_no_difference(algorithm):
     small, large = (
@@ -142,6 +155,7 @@ def test_a_saved_policy_plays_as_before_and_training_can_go_on_from_it(tmp_path)
     ("name", "damage", "message"),
     [
         ("agents", lambda a: a * 10**9, "sizes do not fit"),
+        ("agents", lambda a: a.repeat(1000, axis=1), "sizes do not fit"),
         ("agents", np.ravel, "sizes do not fit"),
         ("networks/0.trunk.0.weight", np.transpose, "other layers or sizes"),
         ("networks/1.value.0.bias", lambda a: a * np.nan, "not finite"),
@@ -166,6 +180,12 @@ def test_a_damaged_policy_is_refused(name, damage, message):
 def test_a_bad_setting_is_refused_with_its_cause(settings, message):
     with pytest.raises(ValueError, match=message):
         baselines.train("a3c", SIMPLE, **{"total_steps": 1} | settings)
+
+
+def test_a_study_refuses_settings_for_the_wrong_number_of_agents_as_it_is_read():
+    algorithms = [{"name": "a3c", "hidden_units": [4]}, {"name": "pmrl-om", "lstm": ["none"] * 3}]
+    with pytest.raises(ValueError, match=r"(?s)hidden_units has 1 values.*lstm has 3 values"):
+        Study.from_table({"algorithms": algorithms, "tasks": ["Yield-v0"], "seeds": 1})
 
 
 @pytest.mark.parametrize(

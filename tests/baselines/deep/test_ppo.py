@@ -13,6 +13,8 @@ import baselines
 import hetero_mazes as hm
 from baselines.algorithm import Start
 from baselines.deep.batches import state_range
+from baselines.deep.learner import by_largest
+from baselines.deep.policy import Roster
 from baselines.deep.ppo import Ippo, Mappo, terms_of
 from baselines.deep.replay import Minibatch, Replay, Samples, advantages_of
 from baselines.runs.checkpoints import Checkpoints
@@ -263,3 +265,19 @@ def test_a_short_budget_gets_few_enough_copies_to_end_episodes(recurrent):
     task = hm.get_task("Doorway-v0", max_cycles=100)
     run = baselines.train("ippo", task, total_steps=128, recurrent=recurrent)
     assert (run.settings["num_envs"], len(run.episodes) > 0) == (1, True)
+
+
+def test_a_saved_state_size_beyond_the_saved_weights_is_refused():
+    config = Mappo()
+    arrays = config.new_policy(Roster([3], [2], [False], state=5), seed=0).arrays()
+    with pytest.raises(ValueError, match="sizes do not fit"):
+        config.load_policy(arrays | {"state_size": np.array([4_000_000])})
+
+
+@pytest.mark.parametrize(
+    ("largest", "scaled"),
+    [([0, 8, 0], [[1, -0.5, 0], [0.5, 0, 0]]), ([1], [[0.5, -1, 0], [0.25, 0, 0]])],
+)
+def test_rewards_are_in_units_of_each_agents_largest_or_of_the_teams(largest, scaled):
+    rewards = np.array([[[2.0, -4, 0]], [[1, 0, 0]]])
+    assert by_largest(rewards, np.array(largest, float))[:, 0].tolist() == scaled
