@@ -22,6 +22,7 @@ from baselines.deep.learner import Logs
 from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.runs.files import group, under
 from baselines.settings import LEARNER_STREAM, derived_seed
+from hetero_mazes.limits import MAX_COUNT
 
 if TYPE_CHECKING:
     from baselines.deep.a3c import A3c
@@ -55,6 +56,7 @@ class Report(NamedTuple):
     last_step: int
     episodes: Arrays
     logs: Logs
+    played_by: Arrays | None  # the policy, since the shared weights are by now further on
 
 
 def train_with_workers(
@@ -72,18 +74,21 @@ def train_with_workers(
     trainer.shared = pool.arrays()
 
     def state() -> Arrays:
+        trainer.pull()
         learnt = under("trainer", {name: each.copy() for name, each in trainer.arrays().items()})
         return learnt | under("policy", policy.arrays()) | {"total_steps": np.array([steps])}
 
     recorder.watch(policy)
     seeds = [derived_seed(seed, LEARNER_STREAM, 3, steps, i) for i in range(config.workers)]
     early: dict[int, Report] = {}  # so that episodes are recorded in the order of their steps
-    with _running(context, [(config, env, each, pool) for each in seeds]) as workers:
+    evaluated = recorder.next_pause[0] < MAX_COUNT
+    with _running(context, [(config, env, each, pool, evaluated) for each in seeds]) as workers:
         for report in _reports(workers):
             early[report.first_step] = report
             while steps in early:
-                _, steps, episodes, logs = early.pop(steps)
-                trainer.pull()
+                _, steps, episodes, logs, played_by = early.pop(steps)
+                if played_by:
+                    policy.take(played_by)
                 recorder.add(episodes)
                 for table, row in logs.items():
                     recorder.log(table, steps, row)
@@ -131,12 +136,12 @@ def _reports(workers: dict[Any, BaseProcess]) -> Iterator[Report]:
                 yield message
 
 
-def _work(pipe: Connection, config: "A3c", env: ParallelEnv, seed: int, pool: Pool) -> None:
+def _work(pipe: Connection, *job: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends us
     threading.Thread(target=_follow_parent, daemon=True).start()
     try:
         with one_thread():
-            for report in _rollouts(config, env, seed, pool):
+            for report in _rollouts(*job):
                 pipe.send(report)
         pipe.send(None)
     except ValueError as error:
@@ -152,7 +157,9 @@ def _follow_parent() -> None:
         os._exit(1)
 
 
-def _rollouts(config: "A3c", env: ParallelEnv, seed: int, pool: Pool) -> Iterator[Report]:
+def _rollouts(
+    config: "A3c", env: ParallelEnv, seed: int, pool: Pool, evaluated: bool
+) -> Iterator[Report]:
     policy = config.first_policy(env, seed, Start())
     trainer, collector = config.new_trainer(env, policy, seed), None
     trainer.shared, trainer.lock = pool.arrays(), pool.steps.get_lock()
@@ -165,7 +172,7 @@ def _rollouts(config: "A3c", env: ParallelEnv, seed: int, pool: Pool) -> Iterato
             return
         collector = collector or config.new_collector(env, policy, seed, first)
         rollout, episodes = collector.collect(first, length)
+        played_by = policy.arrays() if evaluated and len(episodes["steps"]) else None
         trainer.learn(rollout)
-        yield Report(
-            first, last, episodes, trainer.logs() if config.is_log_due(first, last) else {}
-        )
+        logs = trainer.logs() if config.is_log_due(first, last) else {}
+        yield Report(first, last, episodes, logs, played_by)

@@ -1,6 +1,8 @@
 import multiprocessing
 import os
 import signal
+import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from pettingzoo.utils import BaseParallelWrapper
 
 import baselines
 import hetero_mazes as hm
+from baselines.deep.policy import DeepPolicy
 from baselines.recording import RunRecorder
 
 BEFORE, AFTER = map(hm.Maze.from_text, ("A..*\nB..*", "*..A\n*..B"))
@@ -45,6 +48,54 @@ def test_workers_share_the_count_the_weights_and_what_they_notice():
     assert 40_000 < episodes.total_steps[episodes.phase == 1].min() < 42_000
     assert baselines.evaluate(run, greedy=False).steps.mean() < episodes.steps[32:200].mean() / 2
     assert len(set(run.logs["changes"]["agent_0/noticed_at"]) - {0}) == 1
+
+
+def test_workers_fill_one_memory_and_move_the_same_bids_and_statistics(monkeypatch):
+    last = {}
+    monkeypatch.setattr(RunRecorder, "checkpoint", lambda _, steps, state: last.update(state()))
+    run = baselines.train("pmrl-om", TASK.replace(phase=0), workers=2, total_steps=16_000)
+    assert last["trainer/episodes"].tolist() == [len(run.episodes)] * 2
+    assert last["trainer/bids"].any(axis=1).all()
+    assert np.ptp(last["trainer/squares_0"]) > 0
+
+
+def test_an_evaluation_tries_the_weights_that_played_and_not_later_ones(monkeypatch):
+    tried, reset = [], DeepPolicy.reset
+    monkeypatch.setattr(DeepPolicy, "reset", lambda p, *a: tried.append(p.arrays()) or reset(p, *a))
+    run = baselines.train("a3c", TASK.replace(phase=0), workers=2, total_steps=4000, eval_every=1)
+    np.testing.assert_equal(tried[0], run.learner.new_policy(run.policy.roster, seed=0).arrays())
+    assert not np.array_equal(*(each["networks/0.value.0.bias"] for each in (tried[0], tried[-1])))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork and process groups")
+@pytest.mark.parametrize("ending", ["ctrl-c", "the parent is killed"])
+def test_no_worker_outlives_its_run(ending, monkeypatch):
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)  # it closes with the last process that inherits it
+    at_a_checkpoint(monkeypatch, 1000, lambda: theirs.send("under way"))
+
+    def train():
+        os.setpgrp()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            baselines.train("a3c", TASK, **FOR_EVER)
+
+    parent = context.Process(target=train)
+    with theirs:
+        parent.start()
+    try:
+        assert ours.recv() == "under way"
+        if ending == "ctrl-c":
+            os.killpg(parent.pid, signal.SIGINT)
+        else:
+            parent.kill()
+        assert ours.poll(60)
+        with pytest.raises(EOFError):
+            ours.recv()
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(parent.pid, signal.SIGKILL)
+        parent.join()
 
 
 def test_a_worker_that_dies_ends_the_run_with_an_error(monkeypatch, no_worker_is_left):
