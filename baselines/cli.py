@@ -217,7 +217,7 @@ def _fill(study: "Study", out: Path, jobs: int | None, scheduler: str | None) ->
     for job, reason in failures[:_FAILURES_SHOWN]:
         which = f"{job.condition.label} on {job.condition.task.name}, seed {job.seed}"
         print(f"failed: {which}: {reason}\n  see {failure_note(job.folder)}", file=sys.stderr)
-    total = len(study.conditions) * len(study.seeds)
+    total = sum(len(condition.seeds) for condition in study.conditions)
     print(
         f"{total:,} runs in {out}: {len(tried) - len(failures):,} new, "
         f"{total - len(tried):,} already there, {len(failures):,} failed"

@@ -224,6 +224,21 @@ def contested_phi(
 
 
 @jitable
+def is_crossed(values: GoalValues, agent: int, goal: int, rivals: Ints) -> bool:
+    """Ours: another agent can be at `goal` sooner than I can, and I at some goal sooner than it.
+
+    Two agents that each keep to their farthest goal never contest one, although a swap helps both.
+    """
+    fewest = values.fewest[agent]
+    if not UNKNOWN < rivals[goal] < fewest[goal]:
+        return False
+    for other in range(len(rivals)):  # noqa: SIM110
+        if UNKNOWN < fewest[other] < rivals[other]:
+            return True
+    return False
+
+
+@jitable
 def forget(values: GoalValues, agent: int) -> None:
     for goal in range(values.bids.shape[1]):
         values.bids[agent, goal], values.fewest[agent, goal] = 0.0, UNKNOWN

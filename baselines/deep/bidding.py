@@ -9,6 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines.deep.noticing import NOWHERE, Habits, note_taken_goals, notices_change, own_block
+from baselines.deep.team_record import (
+    STALLS,
+    TeamRecords,
+    bid_by_record,
+    forget_record,
+    share_of_pay,
+    time_episode,
+)
 from baselines.goal_values import (
     TRIP,
     UNKNOWN,
@@ -16,6 +24,7 @@ from baselines.goal_values import (
     GoalValues,
     contested_phi,
     forget,
+    is_crossed,
     modified_phi,
     move_bid,
     remember,
@@ -36,6 +45,8 @@ class Knowledge(NamedTuple):
 
     values: GoalValues
     places: Ints  # (agents, goals): where in its view each goal is, or NOWHERE
+    rivals: Ints  # (agents, goals): the fewest steps in which another took it, or UNKNOWN
+    records: TeamRecords
     habits: Habits
     changed_at: Ints  # (agents,): the count of steps at which it last noticed a change
 
@@ -43,6 +54,8 @@ class Knowledge(NamedTuple):
 class Ways(NamedTuple):
     rules: BidRules
     contests: bool
+    follows_record: bool
+    patience: int
     notices_changes: bool
 
 
@@ -77,9 +90,11 @@ def _bid(
                     taken[copy, goal] = UNKNOWN
             trip.steps += 1
             held, reward = seen.goals[t, copy, agent], seen.rewards[t, copy, agent]
-            reached_before = trip.goal
-            reward = shaped_reward(values, rules, agent, trip, trip.steps, held, reward)
-            seen.rewards[t, copy, agent] = reward
+            reached_before, paid_before = trip.goal, trip.is_paid
+            shaped = shaped_reward(values, rules, agent, trip, trip.steps, held, reward)
+            if ways.follows_record and trip.is_paid and not paid_before:
+                shaped = reward * share_of_pay(knowledge.records, agent, trip, ways.patience)
+            seen.rewards[t, copy, agent] = shaped
             if trip.began_at < knowledge.changed_at[agent]:  # it is still in the old maze
                 continue
             if ways.contests:
@@ -88,30 +103,40 @@ def _bid(
                     knowledge.places[agent, trip.goal] = own_block(after)
                 note_taken_goals(knowledge.places[agent], view, after, trip.steps, taken[copy])
             if ends:
-                _end_trip(values, ways, agent, trip, taken[copy])
+                _end_trip(knowledge, ways, agent, trip, taken[copy])
     return changed
 
 
 @jitable
-def _end_trip(values: GoalValues, ways: Ways, agent: int, trip: Record, taken: Ints) -> None:
+def _end_trip(knowledge: Knowledge, ways: Ways, agent: int, trip: Record, taken: Ints) -> None:
+    values, records, rules = knowledge.values, knowledge.records, ways.rules
     remember(values, agent, trip)
-    rules = ways.rules
     rewarded = was_rewarded(rules, trip)
-    if ways.contests:
+    if ways.follows_record:
+        bid_by_record(records, values.bids, agent, trip)
+    elif ways.contests:
+        rivals = knowledge.rivals[agent]
+        # While the team still improves, a goal may only seem far for want of practice.
+        has_stalled = STALLS * records.stood_for[agent] >= ways.patience
         for goal in range(len(taken)):
+            if taken[goal] != UNKNOWN and (rivals[goal] == UNKNOWN or taken[goal] < rivals[goal]):
+                rivals[goal] = taken[goal]
             phi = contested_phi(values, agent, goal, rewarded, taken[goal])
-            move_bid(values, rules, agent, goal, phi)
+            gives_up = has_stalled and is_crossed(values, agent, goal, rivals)
+            move_bid(values, rules, agent, goal, 0.0 if gives_up else phi)
     else:
         phi = modified_phi(values, agent, trip.target, rewarded)
         move_bid(values, rules, agent, trip.target, phi)
+    time_episode(records, agent, trip.steps, ways.patience)
 
 
 @jitable
 def _begin_anew(knowledge: Knowledge, agent: int, now: int) -> None:
     forget(knowledge.values, agent)
+    forget_record(knowledge.records, agent)
     knowledge.changed_at[agent] = now
     for goal in range(knowledge.places.shape[1]):
-        knowledge.places[agent, goal] = NOWHERE
+        knowledge.places[agent, goal], knowledge.rivals[agent, goal] = NOWHERE, UNKNOWN
 
 
 bid = entry_point(_bid, also=(Path(__file__).parents[1],))

@@ -1,4 +1,4 @@
-"""Uwano's method, PMRL-OM on A3C, and `pmrl-plus`: the same code with five settings changed."""
+"""Uwano's method, PMRL-OM on A3C, and `pmrl-plus`: the same code with other settings."""
 
 import dataclasses
 
@@ -19,9 +19,11 @@ from baselines.deep.networks import Blueprint, LstmPlace, Network
 from baselines.deep.noticing import HABIT, NOWHERE, Habits, new_habits
 from baselines.deep.policy import DeepPolicy, Roster
 from baselines.deep.rollouts import Rollout
-from baselines.goal_values import GoalSettings, GoalValues, new_goal_values
+from baselines.deep.team_record import STALLS, TeamRecords, new_team_records
+from baselines.goal_values import UNKNOWN, GoalSettings, GoalValues, new_goal_values
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.engine import new_streams
+from hetero_mazes.validation import Positive
 
 _CENTRING_STEPS = 20_000
 _AFTER_CHANGE, _AFTER_SWITCH = 0.01, 0.3  # how much is left of the output weights
@@ -39,6 +41,10 @@ class PmrlOm(GoalSettings, A3c):
     """Whether a goal other than the target pays its usual reward, or nothing."""
     contested_bids: bool = False
     """Move every goal's bid after each episode, and towards 0 if another agent got there first."""
+    team_bids: bool = False
+    """With three or more shared goals, bid instead by the team's quickest episode."""
+    patience: Positive = 5000
+    """Episodes for which that record must stand before the agents stop searching for a better."""
     notice_changes: bool = False
     """On starting from strange views, clear the memory and bids and soften the output layers."""
     soften_on_switch: bool = False
@@ -50,9 +56,12 @@ class PmrlOm(GoalSettings, A3c):
     def keeps_final_views(self) -> bool:  # type: ignore[override]
         return self.contested_bids
 
+    def _follows_record(self, task: hm.Task | None) -> bool:
+        return bool(self.team_bids and task and _most_shared_goals(task) > 2)
+
     def adapt(self, task: hm.Task) -> hm.Task:
-        shared = any(maze.shared_goals for pool in task.pools for maze in pool)
-        if self.contested_bids and shared and set(task.view_radii) != {None}:
+        contests = self.contested_bids and not self._follows_record(task)
+        if contests and _most_shared_goals(task) and set(task.view_radii) != {None}:
             raise ValueError(
                 "contested bids tell shared goals apart by their places on the whole map, which "
                 "local views do not show; set view_radius=None, or contested_bids=False"
@@ -66,17 +75,23 @@ class PmrlOm(GoalSettings, A3c):
     def new_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> "PmrlTrainer":
         if task := task_beneath(env):
             self.adapt(task)  # a wrapped maze has not been checked yet
-        return PmrlTrainer(self, policy, self.count_goals(env), seed)
+        follows = self._follows_record(task)
+        rules = self.bid_rules(self.gamma, self.others_pay)
+        contests = self.contested_bids and not follows
+        ways = Ways(rules, contests, follows, self.patience, self.notice_changes)
+        return PmrlTrainer(self, policy, ways, self.count_goals(env), seed)
 
 
 @settings
 class PmrlPlus(PmrlOm):
-    """PMRL-OM with five changes of ours, with which agents do yield."""
+    """PMRL-OM with some changes of ours, with which agents do yield."""
 
     others_pay: bool = False
     """Whether a goal other than the target pays its usual reward, or nothing."""
     contested_bids: bool = True
     """Move every goal's bid after each episode, and towards 0 if another agent got there first."""
+    team_bids: bool = True
+    """With three or more shared goals, bid instead by the team's quickest episode."""
     notice_changes: bool = True
     """On starting from strange views, clear the memory and bids and soften the output layers."""
     soften_on_switch: bool = True
@@ -88,12 +103,12 @@ class PmrlPlus(PmrlOm):
 
 
 class PmrlTrainer(A3cTrainer):
-    def __init__(self, config: PmrlOm, policy: DeepPolicy, goals: int, seed: int) -> None:
+    def __init__(
+        self, config: PmrlOm, policy: DeepPolicy, ways: Ways, goals: int, seed: int
+    ) -> None:
         super().__init__(config, policy)
         agents, copies = policy.num_agents, config.num_envs
-        rules = config.bid_rules(config.gamma, config.others_pay)
-        self._ways = Ways(rules, config.contested_bids, config.notice_changes)
-        self._softens_on_switch = config.soften_on_switch
+        self._ways, self._softens_on_switch = ways, config.soften_on_switch
         self._trips = np.zeros((agents, copies), TIMED_TRIP)
         streams = new_streams(derived_seed(seed, LEARNER_STREAM, 2), agents * copies)
         self._trips["stream"] = streams.reshape(agents, copies)
@@ -103,6 +118,8 @@ class PmrlTrainer(A3cTrainer):
         habits = new_habits(agents * config.notice_changes)
         self.shared |= new_goal_values(agents, goals, config.memory_length)._asdict() | {
             "places": np.full((agents, goals), NOWHERE, np.int64),
+            "rivals": np.full((agents, goals), UNKNOWN, np.int64),
+            **new_team_records(agents, goals)._asdict(),
             "first_met": habits.first_met,
             "habits": habits.counts.view(np.int64),
             "has_led": np.zeros((agents, goals), bool),
@@ -118,8 +135,12 @@ class PmrlTrainer(A3cTrainer):
     def learn(self, rollout: Rollout) -> None:
         rewards = self.scaled(rollout.rewards).copy()
         with self.lock:
+            stalls_before = self._stalls()
             changed = self.bid(rollout, rewards)
             switched = self._switched() & self._softens_on_switch
+            if self._ways.follows_record:  # a search that stalls is shaken up
+                stalls = self._stalls()
+                switched = (stalls > stalls_before) | (switched & (stalls == STALLS))
         self.descend(rollout, rewards)
         for agent, network in enumerate(self.networks):
             weights = self.shared[f"weights_{agent}"]
@@ -139,7 +160,10 @@ class PmrlTrainer(A3cTrainer):
         shared, changed = self.shared, []
         values = GoalValues(*(shared[name] for name in GoalValues._fields))
         habits = Habits(shared["first_met"], shared["habits"].view(HABIT))
-        knowledge = Knowledge(values, shared["places"], habits, shared["changed_at"])
+        records = TeamRecords(*(shared[name] for name in TeamRecords._fields))
+        knowledge = Knowledge(
+            values, shared["places"], shared["rivals"], records, habits, shared["changed_at"]
+        )
         times = rollout.first_step, self._paused_at or rollout.first_step
         self._paused_at = rollout.first_step + rewards[..., 0].size
         for agent, (trips, taken) in enumerate(zip(self._trips, self._taken, strict=True)):
@@ -148,6 +172,9 @@ class PmrlTrainer(A3cTrainer):
             seen = Experience(*times, rollout.starts, views, finals, rollout.goals, rewards)
             changed.append(bid(knowledge, self._ways, agent, trips, taken, seen))
         return changed
+
+    def _stalls(self) -> Array:
+        return STALLS * self.shared["stood_for"] // self._ways.patience
 
     def _switched(self) -> Array:
         """Which agents have given up an earlier target. A policy that was learnt for it tends to
@@ -193,6 +220,10 @@ class PmrlTrainer(A3cTrainer):
         targets = self._trips["target"]
         if not 0 <= targets.min() <= targets.max() < self._taken.shape[2]:
             raise ValueError("the checkpoint is damaged: an agent aims at a goal that is not there")
+
+
+def _most_shared_goals(task: hm.Task) -> int:
+    return max(len(maze.goals) * maze.shared_goals for pool in task.pools for maze in pool)
 
 
 def _factors(network: Network, sides: list[ModuleList], weight: float, bias: float) -> Array:

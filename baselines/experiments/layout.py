@@ -29,6 +29,7 @@ class Listing(BaseModel):
     label: str
     task: str
     folder: Annotated[str, StringConstraints(pattern=_SAFE_NAME)]
+    seeds: list[int]
 
 
 class Index(BaseModel):
@@ -36,7 +37,6 @@ class Index(BaseModel):
 
     format_version: Literal[1] = 1
     title: str
-    seeds: list[int]
     conditions: list[Listing]
 
 
@@ -73,8 +73,9 @@ def write_index(study: "Study", out: Path) -> Index:
     for each in study.conditions:
         fresh = f"{slug(each.task.name)}_{slug(each.label)}_{each.fingerprint}"
         folder = folders.setdefault(each.fingerprint, fresh)
-        listings.append(Listing(label=each.label, task=each.task.name, folder=folder))
-    index = Index(title=study.title, seeds=list(study.seeds), conditions=listings)
+        seeds = list(each.seeds)
+        listings.append(Listing(label=each.label, task=each.task.name, folder=folder, seeds=seeds))
+    index = Index(title=study.title, conditions=listings)
     with replacing(out / INDEX) as draft:
         draft.write_text(index.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return index

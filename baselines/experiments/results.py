@@ -66,7 +66,7 @@ def _load_sweep(out: Path) -> Results:
     results = Results(index.title, [])
     for listing in index.conditions:
         task = None
-        for seed in index.seeds:
+        for seed in listing.seeds:
             folder = run_folder(out, listing, seed)
             try:
                 if not is_finished(folder):

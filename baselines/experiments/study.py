@@ -44,13 +44,14 @@ class Condition:
     task: hm.Task
     options: Table  # of `train` itself
     fingerprint: str
+    seeds: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Study:
     title: str
     conditions: tuple[Condition, ...]  # task by task
-    seeds: tuple[int, ...]
+    seeds: tuple[int, ...]  # unless an algorithm has its own
 
     @classmethod
     def from_table(
@@ -74,6 +75,7 @@ class _Reader:
         self._table, self._folder = table, folder
         self._mistakes: dict[str, str] = {}  # where each was first seen
         self._tasks: dict[str, hm.Task] = {}
+        self._budgets: dict[str, Table] = {}  # each task's `total_steps`, if it gives any
         self._task_groups: dict[str, list[str]] = {}  # by any label that `tasks = [...]` may give
 
     def read(self, title: str) -> Study:
@@ -100,7 +102,9 @@ class _Reader:
         variants: list[tuple[str, _Variant]] = []
         for place, entry in algorithms.items():
             with self._at(place):
-                variants += [(place, variant) for variant in self._variants(entry)]
+                variants += [(place, variant) for variant in self._variants(entry, seeds)]
+        most_seeds = max((len(variant.seeds) for _, variant in variants), default=0)
+        _refuse_too_many([*algorithms.values()], [*tasks.values()], most_seeds)
 
         conditions: dict[tuple[str, str], Condition] = {}
         for name, task in self._tasks.items():
@@ -109,7 +113,8 @@ class _Reader:
                     with self._at(f"{place} on {name}"):
                         if (variant.label, name) in conditions:
                             raise _repeated(variant.label)
-                        conditions[variant.label, name] = _condition(variant, task, options)
+                        made = _condition(variant, task, self._budgets[name], options)
+                        conditions[variant.label, name] = made
         self._stop_at_mistakes()
         return Study(title, tuple(conditions.values()), seeds)
 
@@ -140,7 +145,9 @@ class _Reader:
         for label, values in entry.choices.variants(stem):
             if label in self._tasks:
                 raise _repeated(label)
-            keywords = with_nones(values, hm.Task)
+            keywords, self._budgets[label] = with_nones(values, hm.Task), {}
+            if "total_steps" in keywords:
+                self._budgets[label]["total_steps"] = keywords.pop("total_steps")
             if "view_radius" in keywords:
                 keywords["view_radius"] = word_to_none(keywords["view_radius"], "whole")
             with hinting_at_vary(keywords):
@@ -156,7 +163,7 @@ class _Reader:
             return hm.get_task(path)
         raise unknown("task", name, hm.task_names())
 
-    def _variants(self, entry: Entry) -> Iterator["_Variant"]:
+    def _variants(self, entry: Entry, seeds: tuple[int, ...]) -> Iterator["_Variant"]:
         if entry.name.startswith("__main__:"):
             raise ValueError("workers cannot import __main__; put the algorithm in a module")
         constructor = algorithm_class(entry.name)
@@ -167,7 +174,12 @@ class _Reader:
             if not self._mistakes:  # or else a label may be missing because its task was refused
                 refuse_unknown("task", only, self._task_groups)
             only = {label for group in only for label in self._task_groups.get(group, ())}
-        for label, values in entry.choices.without({"tasks"}).variants(entry.label or entry.name):
+        if "seeds" in entry.choices.fixed:
+            seeds = _seeds(entry.choices.fixed["seeds"])
+        if varied := sorted(entry.choices.varied.keys() & {"seeds", "tasks"}):
+            raise ValueError(f"{varied[0]} is a list already; take it out of vary")
+        choices = entry.choices.without({"seeds", "tasks"})
+        for label, values in choices.variants(entry.label or entry.name):
             if misplaced := sorted(values.keys() & _KEYS):
                 raise ValueError(f"{misplaced[0]} is the whole study's; put it at the top")
             settings = with_nones(values, constructor)
@@ -176,7 +188,7 @@ class _Reader:
                     raise ValueError(f"{key} is a keyword of the task; put it under [keywords]")
             with hinting_at_vary(settings):
                 make_algorithm(entry.name, settings)
-            yield _Variant(label, entry.name, settings, only)
+            yield _Variant(label, entry.name, settings, only, seeds)
 
     @contextmanager
     def _at(self, place: str) -> Iterator[None]:
@@ -201,12 +213,16 @@ class _Variant:
     algorithm: str
     settings: Table
     tasks: set[str] | None
+    seeds: tuple[int, ...]
 
 
-def _condition(variant: _Variant, task: hm.Task, options: Table) -> Condition:
-    run, _ = plan_run(variant.algorithm, task, variant.settings, **options)
+def _condition(variant: _Variant, task: hm.Task, budget: Table, options: Table) -> Condition:
+    settings = Choices(variant.settings, {}).over(Choices(budget, {})).fixed
+    run, _ = plan_run(variant.algorithm, task, settings, **options)
     identity = fingerprint(run.algorithm, run.settings, task.to_toml(), options)
-    return Condition(variant.label, run.algorithm, run.settings, task, options, identity)
+    return Condition(
+        variant.label, run.algorithm, run.settings, task, options, identity, variant.seeds
+    )
 
 
 def _seeds(given: Any) -> tuple[int, ...]:

@@ -81,10 +81,14 @@ def _jobs_of(study: Study, out: Path) -> list[Job]:
     """Seed by seed, so that a sweep stopped early is a smaller study, and not a lopsided one."""
     index = write_index(study, out)
     jobs: dict[Path, Job] = {}
-    for seed in study.seeds:
-        for condition, listing in zip(study.conditions, index.conditions, strict=True):
-            folder = run_folder(out, listing, seed)
-            jobs.setdefault(folder, Job(condition, seed, folder))  # two labels may share their runs
+    in_turns = sorted(
+        (turn, number, seed)
+        for number, condition in enumerate(study.conditions)
+        for turn, seed in enumerate(condition.seeds)
+    )
+    for _, number, seed in in_turns:
+        folder = run_folder(out, index.conditions[number], seed)
+        jobs.setdefault(folder, Job(study.conditions[number], seed, folder))  # labels may share it
     return list(jobs.values())
 
 

@@ -223,6 +223,7 @@ def test_each_copy_is_drawn_once(capsys):
     env, single = pair("ansi")
     assert env.render().count(single.render()) == 4
     env, single = pair("human")
+    capsys.readouterr()  # a reset draws too
     single.render()
     picture = capsys.readouterr().out
     env.render()

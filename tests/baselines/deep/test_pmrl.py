@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ import hetero_mazes as hm
 from baselines.deep.noticing import NOWHERE, new_habits, note_taken_goals, notices_change, own_block
 from baselines.deep.pmrl import PmrlPlus
 from baselines.deep.policy import Roster
+from baselines.deep.team_record import bid_by_record, new_team_records, share_of_pay, time_episode
 from tests.stage import LEFT, RIGHT, STOP, started, step, wrapped
 
 QUICK = {"lstm": None, "hidden_units": 4, "total_steps": 24_000}
@@ -42,12 +45,62 @@ def test_pmrl_om_bids_only_for_its_target_and_settles_at_the_fewest_steps():
     assert (np.abs(greedy.iloc[1:] - [1, 3]) < 0.01).sum() == 1
 
 
-def test_of_three_goals_the_farthest_goes_to_the_agent_that_gets_there_first():
+def test_contested_bids_give_the_farthest_goal_to_the_agent_that_gets_there_first():
     task = hm.get_task(hm.Maze.from_text("A.B...*\n*.*...."), collisions="none", max_cycles=40)
-    run = baselines.train("pmrl-plus", task, xi=50, **QUICK | {"total_steps": 100_000})
+    only_contests = {"team_bids": False, "patience": 10**9, "xi": 50, "total_steps": 100_000}
+    run = baselines.train("pmrl-plus", task, **QUICK | only_contests)
     slower, quicker = run.logs["bids"].iloc[-1, 1:].to_numpy().reshape(2, 3)
     assert (quicker.argmax(), slower.argmax()) == (0, 2)  # the slower takes its next farthest
     assert [quicker[0], *slower[1:]] == pytest.approx([4, 1, 3], abs=0.5)
+
+
+def test_a_spare_goal_far_away_is_left_alone():
+    task = hm.get_task(hm.Maze.from_text("A.B...*\n*.*...."), max_cycles=40)
+    run = baselines.train("pmrl-plus", task, patience=500, **QUICK)
+    assert baselines.evaluate(run, episodes=1).steps[0] == 1
+
+
+def test_two_agents_do_not_cross_over_to_their_farthest_goals():
+    task = hm.get_task(hm.Maze.from_text("A..*\n....\nB..*"), max_cycles=30)
+    steps = [
+        baselines.evaluate(run, episodes=1).steps[0]
+        for patience in (1000, 10**9)  # with the second, the team never counts as stalled
+        for run in [baselines.train("pmrl-plus", task, total_steps=120_000, patience=patience)]
+    ]
+    assert steps[0] == hm.solve(task).makespan < steps[1]
+
+
+@pytest.mark.parametrize("view_radius", [None, 3])
+def test_four_agents_share_out_the_goals_as_in_their_quickest_episode(view_radius):
+    task = hm.get_task("YieldFour-v0", max_cycles=30, view_radius=view_radius)
+    run = baselines.train("pmrl-plus", task, total_steps=200_000, patience=2000)
+    bids = run.logs["bids"].iloc[-1, 1:].to_numpy().reshape(4, 4)
+    assert sorted(np.nonzero(bids)[1]) == [0, 1, 2, 3]
+    assert baselines.evaluate(run, episodes=1).steps[0] == hm.solve(task).makespan
+
+
+def test_a_search_pays_for_rare_goals_in_time_and_then_for_the_records_goal_alone():
+    records, bids = new_team_records(1, 2), np.zeros((1, 2))
+
+    def episode(goal, took, steps):
+        trip = SimpleNamespace(goal=goal, took=took, steps=steps, target=bids[0].argmax())
+        pay = share_of_pay(records, 0, trip, patience=2)
+        bid_by_record(records, bids, 0, trip)
+        time_episode(records, 0, steps, patience=2)
+        return pay
+
+    searching = [episode(0, 2, 9), episode(0, 2, 9), episode(1, 5, 7), episode(1, 7, 8)]
+    assert searching == pytest.approx([1.1, 0.1 + (29 / 30) ** 4, 1.1, 0.1])
+    assert bids.tolist() == [[0, 5]]
+    episode(0, 2, 7)  # a tie is no record, so the search is over
+    assert [episode(0, 2, 9), episode(1, 7, 9), episode(1, 8, 9)] == pytest.approx([0, 1.1, 0.1])
+
+
+def test_pmrl_om_learns_from_the_internal_reward():
+    task = hm.get_task(hm.Maze.from_text("*A..*"), max_cycles=20)
+    settings = {**QUICK, "total_steps": 60_000, "random_target": 0.2, "xi": 10}
+    runs = [baselines.train("pmrl-om", task, delta=delta, **settings) for delta in (0, 100)]
+    assert [baselines.evaluate(run, episodes=1).steps[0] for run in runs] == [1, 3]
 
 
 def test_a_coarse_agent_finds_its_goals_place_and_sees_another_take_it():
@@ -81,6 +134,7 @@ def test_each_change_is_noticed_once_and_soon_even_a_change_back(size):
 @pytest.mark.filterwarnings("ignore:overflow")  # the hash wraps around
 def test_a_slower_workers_old_starts_neither_hide_a_change_nor_count_as_another():
     habits, (old, new) = new_habits(1), np.eye(2)
+    habits = habits._replace(counts=habits.counts.view(np.recarray))
     starts = [(old, 10)] * 100 + [(new, 30), (old, 20)] + [(new, 40)] * 100 + [(old, 25)] * 50
     assert sum(notices_change(habits, 0, view, now) for view, now in starts[:120]) == 1
     assert not any(notices_change(habits, 0, view, now) for view, now in starts[120:])

@@ -52,6 +52,16 @@ def test_an_entry_overrides_what_is_shared():
     assert found == [[0.1, None, 1000], [0.2, None, 1000], [0.9, 7, None]]
 
 
+def test_a_task_can_set_the_budget_and_an_algorithm_its_seeds():
+    made = study(
+        algorithms=["joint-q", {"name": "entropy-q", "episodes": 70, "seeds": [5, 3]}],
+        tasks=[{"name": "Doorway-v0", "total_steps": 900}, "Corridor-v0"],
+        seeds=1,
+    )
+    found = [(c.settings["total_steps"], c.seeds) for c in made.conditions]
+    assert found == [(900, (0,)), (None, (5, 3)), (None, (0,)), (None, (5, 3))]
+
+
 def test_an_algorithm_can_be_kept_to_some_tasks():
     made = study(
         tasks=["Yield-v0", {"name": "Doorway-v0", "label": "D", "vary": {"slip": [0, 0.1]}}],
@@ -115,7 +125,10 @@ def test_the_fingerprint_follows_what_decides_results_and_nothing_else():
         ({"algorithms": ["__main__:X"]}, "put the algorithm in a module"),
         ({"algorithms": [{"name": "random", "tasks": ["Dorway-v0"]}]}, "mean 'Doorway-v0'?"),
         ({"algorithms": [{"name": "random", "label": "a\nb"}]}, "label: must be one line"),
-        ({"algorithms": [{"name": "random", "seeds": 2}]}, "seeds is the whole study's"),
+        ({"algorithms": [{"name": "random", "eval_every": 2}]}, "is the whole study's"),
+        ({"algorithms": [{"name": "random", "seeds": 200_000}] * 2}, "is too many"),
+        ({"algorithms": [{"name": "random", "vary": {"seeds": [1]}}]}, "take it out of vary"),
+        ({"tasks": [{"name": "Doorway-v0", "total_steps": 0}]}, "total_steps"),
         ({"settings": {"alhpa": 0.1}}, "unknown setting 'alhpa'; did you mean 'alpha'?"),
         ({"settings": {"alpha": [0.1, 0.2]}}, "write vary = {alpha = [0.1, 0.2]}"),
         ({"settings": {"vary": {"alpha": [0.1, 7]}}}, "alpha: should be less than or equal to 1"),
