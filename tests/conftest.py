@@ -1,4 +1,8 @@
+import os
+
 from hypothesis import HealthCheck, settings
+
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests already run on every core
 
 # No deadline, since the first example may compile.
 settings.register_profile(
