@@ -5,17 +5,7 @@ import importlib
 
 from tabulate import tabulate
 
-from benchmarks.cases import Row
-
-GROUPS = ("envs", "tabular", "sb3", "deep")
-
-
-def formatted(row: Row) -> list[str]:
-    case, ours, peer, theirs, target = row
-    if not peer:
-        return [case, f"{ours:,.0f}"]
-    verdict = f"{target:g}× " + ("met" if ours >= target * theirs else "MISSED")
-    return [case, f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:.1f}×", verdict]
+GROUPS = ("envs", "batches", "sb3", "tabular", "deep", "jobs")
 
 
 def main() -> None:
@@ -27,8 +17,8 @@ def main() -> None:
     for group in groups:
         module = importlib.import_module(f"benchmarks.{group}")
         print(f"\n{(module.__doc__ or group).splitlines()[0]}\n", flush=True)
-        headers = "Case", "Ours", "Peer", "Its rate", "Ratio", "Target"
-        print(tabulate(map(formatted, module.measure()), headers, "github", disable_numparse=True))
+        rows = [row.cells() for row in module.measure()]
+        print(tabulate(rows, "keys", "github", disable_numparse=True), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,33 @@ WALL_SHARE = 0.3
 MAX_CYCLES = 256
 SECONDS = 0.3  # for one round of one case
 
-Row = tuple[str, float, str, float, float]  # case, our rate, peer, its rate, the ratio we aim for
+
+class Row(NamedTuple):
+    """A rate of ours, beside a peer's if there is one."""
+
+    case: str
+    rate: float
+    peer: str = ""
+    peers_rate: float = 0
+    target: float = 0  # for the ratio of the two
+
+    def cells(self) -> dict[str, str]:
+        cells = {"Case": self.case, "Ours": f"{self.rate:,.0f}"}
+        if self.peer:
+            ratio = self.rate / self.peers_rate
+            cells |= {
+                "Beside": self.peer,
+                "Its rate": f"{self.peers_rate:,.0f}",
+                "Ratio": f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×",
+                "Target": f"{self.target:.2f}".rstrip("0").rstrip(".")
+                + "× "
+                + verdict(ratio >= self.target),
+            }
+        return cells
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
 class Case(NamedTuple):

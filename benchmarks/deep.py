@@ -20,18 +20,16 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 import baselines
 import hetero_mazes as hm
-from baselines.deep.learner import one_thread
+from baselines.deep.policy import one_thread
+from benchmarks.cases import Row
 
 TASK = hm.get_task("Yield-v0", phase=0, upsample=False)
 COPIES, ROLLOUT = 32, 25
 UNITS = 16, 256  # for the fine agent and the coarse one
 ROUNDS = 3
 
-Row = tuple[str, float, str, float, float]
-
 
 def measure() -> list[Row]:
-    """Rows of the case, our rate, the peer, its rate, and the ratio that we aim for."""
     with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         dense = _in_turns(lambda: _ours(400_000), lambda: _sb3_dense(80_000))
@@ -41,9 +39,9 @@ def measure() -> list[Row]:
             lambda: _ours(800_000, time.perf_counter),
         )
     return [
-        ("a3c, dense", dense[0], "SB3 A2C", dense[1], 4.5),
-        ("a3c, LSTM", lstm[0], "SB3 RecurrentPPO, one epoch", lstm[1], 2.2),
-        ("a3c, dense, two workers", workers[0], "one worker", workers[1], 1.6),
+        Row("a3c, dense", dense[0], "SB3 A2C", dense[1], 4.5),
+        Row("a3c, LSTM", lstm[0], "SB3 RecurrentPPO, one epoch", lstm[1], 2.2),
+        Row("a3c, dense, two workers", workers[0], "one worker", workers[1], 1.6),
     ]
 
 

@@ -1,11 +1,7 @@
 """The env interfaces beside POGEMA's PettingZoo interface, in agent-steps a second."""
 
-import subprocess
-import sys
-import venv
 from collections import deque
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -21,25 +17,9 @@ from benchmarks.cases import (
     layout,
     parallel_rate,
 )
+from benchmarks.peers import peer_rate
 
-ROOT = Path(__file__).parents[1]
 SEEDS = range(100, 105)  # a maze for each round
-
-
-def pogema_python() -> Path:
-    """POGEMA pins an old gymnasium, so it gets an environment of its own, made once."""
-    folder = ROOT / ".venv-pogema"
-    python = folder / ("Scripts" if sys.platform == "win32" else "bin") / "python"
-    if not (folder / "ready").exists():
-        venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "pogema==1.4.*"], check=True)
-        (folder / "ready").touch()
-    return python
-
-
-def pogema_rate(case: Case, seed: int) -> float:
-    command = [pogema_python(), "-m", "benchmarks.pogema_peer", *map(str, (*case, seed))]
-    return float(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def task_for(case: Case, seed: int) -> hm.Task:
@@ -75,8 +55,8 @@ def joint_rate(task: hm.Task) -> float:
     return calls_a_second(step) * task.num_agents
 
 
-def vector_rate(task: hm.Task, dtype: str, threads: int = 1) -> float:
-    copies = max(64, 2048 // task.num_agents)
+def vector_rate(task: hm.Task, dtype: str, threads: int = 1, copies: int = 0) -> float:
+    copies = copies or max(64, 2048 // task.num_agents)
     env = hm.vector_env(task, copies, threads, dtype=dtype)
     env.reset(seed=0)
     actions = deque(np.random.default_rng(0).integers(5, size=(67, copies, task.num_agents)))
@@ -90,12 +70,11 @@ def vector_rate(task: hm.Task, dtype: str, threads: int = 1) -> float:
 
 # How to time each interface, and its targets where they are above the usual twice the peer.
 INTERFACES = {
-    "parallel_env": (lambda task: parallel_rate(hm.parallel_env(task)), {SMALL: 3, LARGE: 3}),
+    "parallel_env": (lambda task: parallel_rate(hm.parallel_env(task)), {SMALL: 6, LARGE: 6}),
     "env (AEC)": (aec_rate, {}),
     "joint_env": (joint_rate, {}),
     "vector_env, float32": (partial(vector_rate, dtype="float32"), {}),
-    "vector_env, uint8": (partial(vector_rate, dtype="uint8"), {LARGE: 40}),
-    "vector_env, uint8, 2 threads": (partial(vector_rate, dtype="uint8", threads=2), {}),
+    "vector_env, uint8": (partial(vector_rate, dtype="uint8"), {LARGE: 100}),
 }
 
 
@@ -107,9 +86,9 @@ def measure() -> list[Row]:
         for seed in SEEDS:
             task = task_for(case, seed)
             rounds.append(
-                [pogema_rate(case, seed), *(rate(task) for rate, _ in INTERFACES.values())]
+                [peer_rate("pogema", *case, seed), *(rate(task) for rate, _ in INTERFACES.values())]
             )
         peer, *ours = np.median(rounds, axis=0).tolist()
         for (name, (_, targets)), rate in zip(INTERFACES.items(), ours, strict=True):
-            rows.append((f"{name}: {case}", rate, "POGEMA", peer, targets.get(case, 2)))
+            rows.append(Row(f"{name}: {case}", rate, "POGEMA", peer, targets.get(case, 2)))
     return rows

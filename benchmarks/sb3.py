@@ -7,6 +7,7 @@ import supersuit
 from stable_baselines3.common.vec_env import VecEnv
 
 import hetero_mazes as hm
+from benchmarks.cases import Row
 
 TASK = "Yield-v0"
 COPIES = 32
@@ -15,8 +16,7 @@ ROUNDS = 3
 STEPS = 300  # a round; more than the task's step limit, so that copies restart in each
 
 
-def measure() -> list[tuple[str, float, str, float, float]]:
-    """Rows of the case, our rate, the peer, its rate, and the ratio that we aim for."""
+def measure() -> list[Row]:
     plain = hm.parallel_env(TASK)
     with_identity = supersuit.agent_indicator_v0(hm.parallel_env(TASK))
     return [
@@ -29,9 +29,7 @@ def measure() -> list[tuple[str, float, str, float, float]]:
     ]
 
 
-def _side_by_side(
-    case: str, ours: VecEnv, single: hm.MazeEnv
-) -> tuple[str, float, str, float, float]:
+def _side_by_side(case: str, ours: VecEnv, single: hm.MazeEnv) -> Row:
     """The two take turns on the same random actions, and each is given its median round."""
     theirs = supersuit.concat_vec_envs_v1(
         supersuit.pettingzoo_env_to_vec_env_v1(single), COPIES, base_class="stable_baselines3"
@@ -43,7 +41,7 @@ def _side_by_side(
         env.reset()
         env.step(actions[0, 0])
     rates = np.median([(_rate(ours, each), _rate(theirs, each)) for each in actions], axis=0)
-    return case, float(rates[0]), "SuperSuit", float(rates[1]), TARGET_RATIO
+    return Row(case, rates[0], "SuperSuit", rates[1], TARGET_RATIO)
 
 
 def _rate(env: VecEnv, actions: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import baselines
 import hetero_mazes as hm
 from benchmarks.cases import Case, Row, layout
 
-GOAL = 10e6  # with two agents
+GOAL = 20e6  # with two agents
 SEEDS = range(100, 103)
 
 
@@ -21,9 +21,14 @@ def measure() -> list[Row]:
     crowd = hm.get_task(hm.Maze(*layout(Case(32, 8, 0), SEEDS[0])), name="32×32, 8 agents")
     rows = []
     for task, steps in ((hm.get_task("Doorway-v0"), 10**7), (crowd, 10**6)):
-        for algorithm in ("independent-q", "joint-q", "entropy-q"):
+        for algorithm in ("independent-q", "joint-q", "entropy-q", "residual-q"):
             baselines.train(algorithm, task, episodes=60)  # compiles
             ours = statistics.median(rate(algorithm, task, steps, seed) for seed in SEEDS)
-            goal = ("fixed goal", GOAL, 1) if task.num_agents == 2 else ("", 0, 0)
-            rows.append((f"{algorithm}: {task.name}", ours, *goal))
+            # residual-q makes many updates for each step.
+            goal = (
+                ("fixed goal", GOAL, 1)
+                if task.num_agents == 2 and algorithm != "residual-q"
+                else ()
+            )
+            rows.append(Row(f"{algorithm}: {task.name}", ours, *goal))
     return rows

@@ -1,0 +1,75 @@
+"""`vector_env` beside the best that else is possible, in agent-steps a second."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import hetero_mazes as hm
+from benchmarks.cases import LARGE, SMALL, Case, Row, calls_a_second, parallel_rate
+from benchmarks.envs import SEEDS, task_for, vector_rate
+from benchmarks.peers import peer_rate
+
+VAST, WIDE = Case(1024, 1000, 5), Case(32, 8, 15)
+
+Rate = Callable[[], float]
+
+
+def fill_rate(task: hm.Task, copies: int) -> float:
+    """As many observations a second as NumPy can write, with nothing to work out."""
+    observations, _ = hm.vector_env(task, copies).reset()
+    return calls_a_second(lambda: observations.fill(1)) * copies * task.num_agents
+
+
+def in_turns(case: str, ours: Rate, peer: str, theirs: Rate, target: float) -> Row:
+    rate, peers_rate = np.median([(ours(), theirs()) for _ in range(3)], axis=0)
+    return Row(case, rate, peer, peers_rate, target)
+
+
+def measure() -> list[Row]:
+    small, large, vast, wide = (task_for(case, SEEDS[0]) for case in (SMALL, LARGE, VAST, WIDE))
+    in_bytes = partial(vector_rate, dtype="uint8")
+    return [
+        in_turns(
+            f"uint8: {SMALL}, 1,024 copies",
+            partial(in_bytes, small),
+            "Jumanji's Connector",
+            partial(peer_rate, "jumanji", SMALL.side, SMALL.agents, 1024),
+            1.25,
+        ),
+        in_turns(
+            f"float32: {WIDE}, 256 copies",
+            partial(vector_rate, wide, "float32"),
+            "NumPy's fill",
+            partial(fill_rate, wide, 256),
+            0.5,
+        ),
+        in_turns(
+            f"uint8: {VAST}, 64 copies",
+            partial(in_bytes, vast),
+            "32×32",
+            partial(in_bytes, large),
+            1 / 3,
+        ),
+        *(
+            in_turns(
+                f"uint8, 2 threads: {case}, {copies:,} copies",
+                partial(in_bytes, task, threads=2, copies=copies),
+                "one thread",
+                partial(in_bytes, task, copies=copies),
+                1.6,
+            )
+            for case, task, copies in (
+                (SMALL, small, 1024),
+                (LARGE, large, 64),
+                (LARGE, large, 512),
+            )
+        ),
+        in_turns(
+            "for scale, parallel_env: Warehouse-v0",
+            lambda: parallel_rate(hm.parallel_env("Warehouse-v0", on_goal="roam")),
+            "RWARE, tiny, 8 agents",
+            partial(peer_rate, "rware", 8),
+            2,
+        ),
+    ]

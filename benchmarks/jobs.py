@@ -1,0 +1,87 @@
+"""Whole jobs, each in a new process, with the peak memory of the largest process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.cases import verdict
+
+STUDY = 'algorithms = ["joint-q", "entropy-q"]\ntasks = ["Doorway-v0"]\nseeds = 500\n'
+FIRST_STEP = "env = hm.parallel_env(); env.reset(); env.step(dict.fromkeys(env.agents, 0))"
+VAST_BATCH = """
+maze = hm.generate("random", 1024, 1000)
+env = hm.vector_env(maze, 64, view_radius=5, dtype="uint8")
+actions = env.reset()[1]["active"]
+for _ in range(100): env.step(actions)
+"""
+
+
+class Timing(NamedTuple):
+    job: str
+    seconds: float
+    mebibytes: float
+    most_seconds: float = 0
+    most_mebibytes: float = 0
+
+    def cells(self) -> dict[str, str]:
+        limits = (
+            (self.seconds, self.most_seconds, "s"),
+            (self.mebibytes, self.most_mebibytes, "MiB"),
+        )
+        targets = [f"{most:,g} {unit} {verdict(it <= most)}" for it, most, unit in limits if most]
+        figures = {"Seconds": f"{self.seconds:.2f}", "MiB": f"{self.mebibytes:,.0f}"}
+        return {"Job": self.job, **figures, "Target": ", ".join(targets)}
+
+
+def timed(arguments: list[str], folder: Path, **variables: str) -> tuple[float, float]:
+    began = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | variables,
+        stdout=subprocess.DEVNULL,
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024  # Linux counts in KiB
+
+
+def code(text: str) -> list[str]:
+    return ["-c", f"import hetero_mazes as hm\n{text}"]
+
+
+def command(words: str) -> list[str]:
+    return ["-m", "baselines", *words.split()]
+
+
+def measure() -> list[Timing]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "study.toml").write_text(STUDY)
+
+        def warm(arguments: list[str]) -> tuple[float, float]:
+            """The second time, so that all has been compiled."""
+            return [timed(arguments, folder) for _ in range(2)][-1]
+
+        timed(command("reproduce doorway --seeds 2 --out warm-up"), folder)
+        lstm = "train pmrl-plus --task Yield-v0 --total-steps 200000 --workers 2 --out deep"
+        cold = timed(code(FIRST_STEP), folder, NUMBA_CACHE_DIR=str(folder / "empty"))
+        return [
+            Timing("hetero-baselines --help", *warm(command("--help")), 0.5),
+            Timing("Import to first step", *warm(code(FIRST_STEP)), 1.5),
+            Timing("The same, compiling", *cold, 15),
+            Timing(
+                "100 steps: 1024×1024, 1,000 agents, 64 copies", *warm(code(VAST_BATCH)), 0, 1024
+            ),
+            Timing("reproduce doorway", *timed(command("reproduce doorway"), folder), 20),
+            Timing("A sweep of 1,000 runs", *timed(command("sweep study.toml"), folder), 30),
+            Timing("Its report", *timed(command("report runs/study"), folder), 60),
+            Timing(
+                "200,000 steps of pmrl-plus, two workers", *timed(command(lstm), folder), 0, 1024
+            ),
+        ]
