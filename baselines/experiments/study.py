@@ -147,7 +147,10 @@ class _Reader:
                 raise _repeated(label)
             keywords, self._budgets[label] = with_nones(values, hm.Task), {}
             if "total_steps" in keywords:
-                self._budgets[label]["total_steps"] = keywords.pop("total_steps")
+                steps = whole_number(keywords.pop("total_steps"), "total_steps", least=1)
+                self._budgets[label]["total_steps"] = steps
+            if "episodes" in keywords:
+                raise ValueError("a task's budget is total_steps; give episodes to an algorithm")
             if "view_radius" in keywords:
                 keywords["view_radius"] = word_to_none(keywords["view_radius"], "whole")
             with hinting_at_vary(keywords):
@@ -179,6 +182,8 @@ class _Reader:
         if varied := sorted(entry.choices.varied.keys() & {"seeds", "tasks"}):
             raise ValueError(f"{varied[0]} is a list already; take it out of vary")
         choices = entry.choices.without({"seeds", "tasks"})
+        # A constructor may require `total_steps`, so it is tried with its first task's.
+        budget = next((self._budgets[t] for t in self._tasks if only is None or t in only), {})
         for label, values in choices.variants(entry.label or entry.name):
             if misplaced := sorted(values.keys() & _KEYS):
                 raise ValueError(f"{misplaced[0]} is the whole study's; put it at the top")
@@ -187,7 +192,7 @@ class _Reader:
                 if key not in inspect.signature(constructor).parameters:
                     raise ValueError(f"{key} is a keyword of the task; put it under [keywords]")
             with hinting_at_vary(settings):
-                make_algorithm(entry.name, settings)
+                make_algorithm(entry.name, _with_budget(settings, budget))
             yield _Variant(label, entry.name, settings, only, seeds)
 
     @contextmanager
@@ -216,8 +221,13 @@ class _Variant:
     seeds: tuple[int, ...]
 
 
+def _with_budget(settings: Table, budget: Table) -> Table:
+    """An algorithm's own budget wins over its task's."""
+    return Choices(settings, {}).over(Choices(budget, {})).fixed
+
+
 def _condition(variant: _Variant, task: hm.Task, budget: Table, options: Table) -> Condition:
-    settings = Choices(variant.settings, {}).over(Choices(budget, {})).fixed
+    settings = _with_budget(variant.settings, budget)
     run, _ = plan_run(variant.algorithm, task, settings, **options)
     identity = fingerprint(run.algorithm, run.settings, task.to_toml(), options)
     return Condition(

@@ -62,6 +62,21 @@ def test_a_task_can_set_the_budget_and_an_algorithm_its_seeds():
     assert found == [(900, (0,)), (None, (5, 3)), (None, (0,)), (None, (5, 3))]
 
 
+class Budgeted:
+    def __init__(self, total_steps: int):
+        self.total_steps = total_steps
+
+    def train(self, env, seed, recorder): ...
+
+
+def test_a_tasks_budget_serves_an_algorithm_that_has_no_default_for_it():
+    made = study(
+        algorithms=[{"name": f"{__name__}:Budgeted", "tasks": ["Doorway-v0"]}],
+        tasks=["Corridor-v0", {"name": "Doorway-v0", "vary": {"total_steps": [900, 2e3]}}],
+    )
+    assert [c.settings for c in made.conditions] == [{"total_steps": 900}, {"total_steps": 2000}]
+
+
 def test_an_algorithm_can_be_kept_to_some_tasks():
     made = study(
         tasks=["Yield-v0", {"name": "Doorway-v0", "label": "D", "vary": {"slip": [0, 0.1]}}],
@@ -128,7 +143,8 @@ def test_the_fingerprint_follows_what_decides_results_and_nothing_else():
         ({"algorithms": [{"name": "random", "eval_every": 2}]}, "is the whole study's"),
         ({"algorithms": [{"name": "random", "seeds": 200_000}] * 2}, "is too many"),
         ({"algorithms": [{"name": "random", "vary": {"seeds": [1]}}]}, "take it out of vary"),
-        ({"tasks": [{"name": "Doorway-v0", "total_steps": 0}]}, "total_steps"),
+        ({"tasks": [{"name": "Doorway-v0", "total_steps": 0}]}, "1 (Doorway-v0): total_steps must"),
+        ({"tasks": [{"name": "Doorway-v0", "episodes": 5}]}, "a task's budget is total_steps"),
         ({"settings": {"alhpa": 0.1}}, "unknown setting 'alhpa'; did you mean 'alpha'?"),
         ({"settings": {"alpha": [0.1, 0.2]}}, "write vary = {alpha = [0.1, 0.2]}"),
         ({"settings": {"vary": {"alpha": [0.1, 7]}}}, "alpha: should be less than or equal to 1"),

@@ -28,6 +28,14 @@ def test_each_bid_settles_at_the_fewest_steps_to_its_goal_and_the_farthest_is_ta
     assert baselines.evaluate(run, episodes=1).steps[0] == 4
 
 
+def test_a_target_that_was_never_reached_counts_as_the_longest_episode():
+    maze = hm.Maze.from_text("A**")  # the first goal holds the agent, so it never gets further
+    run = baselines.train("pmrl-om-q", maze, episodes=80, xi=1, random_target=1)
+    steps = run.episodes["steps"]
+    assert steps.max() > steps.iloc[-1]
+    assert run.policy.bids.tolist() == [[1, steps.max()]]
+
+
 def test_a_wrapped_env_gives_the_same_episodes():
     task = hm.get_task("YieldSimple-v0", slip=0.1, change_at=300, observation="positions")
     bare, plain = (baselines.train("pmrl-om-q", e, episodes=30) for e in (task, wrapped(task)))
