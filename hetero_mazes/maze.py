@@ -17,6 +17,14 @@ from hetero_mazes.validation import whole_number
 CellList = Sequence[Sequence[int]] | np.ndarray
 
 
+class BadCell(ValueError):
+    """A mistake in the start or goal with this `number`, for a reader to trace to its line."""
+
+    def __init__(self, message: str, number: int = 0) -> None:
+        super().__init__(message)
+        self.number = number
+
+
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Maze:
     """An immutable layout. Cells are `(row, col)` from the top left.
@@ -90,7 +98,9 @@ class Maze:
             )
         for agent, (start, goal) in enumerate(zip(self.starts, self.goals, strict=True)):
             if start_regions[agent] != goal_regions[agent]:
-                raise ValueError(f"goal {agent} at {goal} is unreachable from its start at {start}")
+                raise BadCell(
+                    f"goal {agent} at {goal} is unreachable from its start at {start}", agent
+                )
 
     def _check_shared_goals(self, start_regions: list[int], goal_regions: list[int]) -> None:
         goals = set(self.goals)
@@ -131,14 +141,15 @@ class Maze:
 
 
 def _frozen_walls(walls: ArrayLike) -> Bools:
+    if isinstance(walls, list | tuple) and walls and isinstance(walls[0], Sequence | np.ndarray):
+        _check_sides((len(walls), len(walls[0])))  # before NumPy copies every row
     try:
         grid = np.asarray(walls)
     except ValueError:
         raise ValueError("walls has ragged rows; give them all one length") from None
     if grid.ndim != 2 or not grid.size:
         raise ValueError(f"walls must have rows and columns, but its shape is {grid.shape}")
-    if max(grid.shape) > MAX_SIDE:
-        raise ValueError(f"walls has shape {grid.shape}; the limit is {MAX_SIDE:,} a side")
+    _check_sides(grid.shape)
     if grid.dtype != bool and not (grid.dtype.kind in "iuf" and np.isin(grid, (0, 1)).all()):
         raise ValueError("walls must hold only True and False, or 1 and 0")
     is_whole = isinstance(grid.base, bytes) and len(grid.base) == grid.size
@@ -146,6 +157,11 @@ def _frozen_walls(walls: ArrayLike) -> Bools:
         return grid
     # An array over bytes cannot be made writable again.
     return np.ndarray(grid.shape, bool, grid.astype(bool).tobytes())
+
+
+def _check_sides(shape: tuple[int, ...]) -> None:
+    if max(shape) > MAX_SIDE:
+        raise ValueError(f"walls has shape {shape}; the limit is {MAX_SIDE:,} a side")
 
 
 def _from_bytes(shape: tuple[int, int], walls: bytes, *rest: Any) -> Maze:
@@ -165,15 +181,15 @@ def _distinct_free_cells(kind: str, cells: CellList, walls: Bools, most: int) ->
         try:
             row, col = (whole_number(part, kind, least=-(2**62)) for part in given)
         except (TypeError, ValueError):
-            raise ValueError(
-                f"{kind} {number} must be two whole numbers, (row, col), not {given!r}"
+            raise BadCell(
+                f"{kind} {number} must be two whole numbers, (row, col), not {given!r}", number
             ) from None
         cell = row, col
         if not (0 <= row < rows and 0 <= col < cols):
-            raise ValueError(f"{kind} {number} at {cell} is outside the {rows}x{cols} map")
+            raise BadCell(f"{kind} {number} at {cell} is outside the {rows}x{cols} map", number)
         if walls[cell]:
-            raise ValueError(f"{kind} {number} at {cell} is on a wall")
+            raise BadCell(f"{kind} {number} at {cell} is on a wall", number)
         if cell in numbers:
-            raise ValueError(f"{kind}s {numbers[cell]} and {number} are both at {cell}")
+            raise BadCell(f"{kind}s {numbers[cell]} and {number} are both at {cell}", number)
         numbers[cell] = number
     return tuple(numbers)

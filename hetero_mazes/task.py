@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, PlainValidator
 from pydantic.dataclasses import dataclass
 
-from hetero_mazes.limits import MAX_SIDE
+from hetero_mazes.limits import MAX_AGENTS, MAX_SIDE
 from hetero_mazes.maze import Maze
 from hetero_mazes.validation import (
     Count,
@@ -54,9 +54,14 @@ def _changes(changes: Any) -> Changes:
 
 
 def _one_or_each(check: Callable[[Any], Any]) -> PlainValidator:
-    return PlainValidator(
-        lambda value: tuple(map(check, value)) if _is_list(value) else check(value)
-    )
+    def check_all(value: Any) -> Any:
+        if not _is_list(value):
+            return check(value)
+        if len(value) > MAX_AGENTS:
+            raise ValueError(f"{len(value):,} values; the limit is {MAX_AGENTS:,} agents")
+        return tuple(map(check, value))
+
+    return PlainValidator(check_all)
 
 
 def _block_size(value: Any) -> int:
@@ -64,6 +69,10 @@ def _block_size(value: Any) -> int:
 
 
 def _radius(value: Any) -> Radius:
+    if isinstance(value, str):
+        raise ValueError(
+            f'a radius must be a whole number or None (in a file, "whole"), not {value!r}'
+        )
     return None if value is None else whole_number(value, "a radius", most=MAX_SIDE)
 
 

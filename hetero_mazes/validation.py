@@ -14,8 +14,16 @@ from hetero_mazes.limits import MAX_COUNT
 T = TypeVar("T")
 
 
+class MaybeThousands(float):
+    """A number typed like 50.000, which in much of the world is fifty thousand."""
+
+
 def whole_number(value: Any, name: str, least: int = 0, most: int = MAX_COUNT) -> int:
     """`value` as an int within bounds. `2e6` and NumPy's integers count; `True` does not."""
+    if isinstance(value, MaybeThousands):
+        raise ValueError(
+            f"{name} {value:.3f} is ambiguous; write {value:.0f} or {value:.0f}_000".lstrip()
+        )
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
@@ -41,8 +49,9 @@ Fraction = Annotated[Real, Field(ge=0, le=1)]
 def unknown(kind: str, name: object, valid: Iterable[str]) -> ValueError:
     """The error for a misspelt name, which offers the nearest valid one."""
     names = list(valid)
-    nearest = difflib.get_close_matches(str(name), names, n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    folded = {each.casefold(): each for each in names}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f"did you mean {folded[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names)}"
     return ValueError(f"unknown {kind} {name!r}; {hint}")
 
 

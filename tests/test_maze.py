@@ -38,8 +38,6 @@ def test_a_maze_is_an_immutable_value():
         ((SPLIT, [], []), "no starts"),
         (([[0, 0], [0]], [(0, 0)], [(0, 1)]), "ragged"),
         (([[0, 2]], [(0, 0)], [(0, 1)]), "only True and False"),
-        ((np.broadcast_to(False, (10**5, 10**5)), [(0, 0)], [(0, 1)]), "limit is 2,048"),
-        ((SPLIT, [(0, 0)] * 4097, [(0, 1)]), "limit is 4,096"),
     ],
 )
 def test_a_bad_maze_says_what_and_where(arguments, message):

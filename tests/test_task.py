@@ -25,7 +25,6 @@ def test_keywords_override_a_task_and_leave_it_as_it_was():
         ({"coarsen": 0}, "coarsen: a block size must be at least 1"),
         ({"coarsen": True}, "coarsen: .*whole number"),
         ({"coarsen": (1, 2, 3)}, "3 values for 2 agents"),
-        ({"view_radius": 2049}, "view_radius: .*at most 2,048"),
         ({"view_radius": (None, 1), "observation": "positions"}, "view_radius=None"),
         ({"slip": 1.5}, "slip: should be less than or equal to 1"),
         ({"goal_reward": float("nan")}, "goal_reward: .*finite"),

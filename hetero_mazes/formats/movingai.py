@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from hetero_mazes.floor import Bools
-from hetero_mazes.formats.reading import numbered_lines, read_file
+from hetero_mazes.formats.reading import character_at, numbered_lines, quoted, read_file
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.limits import MAX_AGENTS, MAX_SIDE
-from hetero_mazes.maze import Maze
+from hetero_mazes.maze import BadCell, Maze
 from hetero_mazes.validation import located, whole_number
 
 FREE, BLOCKED = ".GS", "@OTW"
@@ -43,7 +43,8 @@ def parse_map(text: str) -> Bools:
             raise ValueError(f"line {number}: {len(line)} cells, but the header's width is {width}")
         if stray := re.search(f"[^{FREE}{BLOCKED}]", line):
             raise ValueError(
-                f"line {number}: unknown terrain {stray.group()!r} in column {stray.start() + 1}"
+                f"line {number}: unknown terrain {character_at(stray)}; "
+                f"a map has only {' '.join(FREE + BLOCKED)}"
             )
         rows.append(line)
     if len(rows) < height:
@@ -58,10 +59,13 @@ def _read_header(lines: Lines) -> tuple[int, int]:
         if line.lower() == "map":
             break
         if size := re.fullmatch(r"(height|width)\s+([0-9]{1,18})", line.lower()):
+            if size[1] in sizes:
+                raise ValueError(f"line {number}: the {size[1]} is given twice")
             sizes[size[1]] = whole_number(int(size[2]), f"line {number}: {size[1]}", 1, MAX_SIDE)
         elif not line.lower().startswith("type"):
             raise ValueError(
-                f"line {number}: expected `type`, `height N`, `width N` or `map`, not {line[:40]!r}"
+                f"line {number}: expected `type`, `height N`, `width N` or `map`, "
+                f"not {quoted(line)}"
             )
     if len(sizes) < 2:
         raise ValueError("the header needs a `height` and a `width` line before `map`")
@@ -71,21 +75,28 @@ def _read_header(lines: Lines) -> tuple[int, int]:
 def parse_routes(text: str, walls: Bools, num_agents: int) -> Maze:
     """The maze with the first starts and goals in the text of a `.scen` file."""
     rows = (row for row in numbered_lines(text) if not row[1].lower().startswith("version"))
-    routes = [_read_route(*row, walls) for row in islice(rows, num_agents)]
+    taken = list(islice(rows, num_agents))
+    routes = [_read_route(*row, walls) for row in taken]
     if len(routes) < num_agents:
         raise ValueError(f"{num_agents} agents were asked for, but it has only {len(routes)} rows")
-    return Maze(walls, [start for start, _ in routes], [goal for _, goal in routes])
+    try:
+        return Maze(walls, [start for start, _ in routes], [goal for _, goal in routes])
+    except BadCell as error:
+        raise ValueError(
+            f"line {taken[error.number][0]}: {error}, with cells as (y, x); "
+            "check that the scenario is for this map"
+        ) from None
 
 
 def _read_route(number: int, line: str, walls: Bools) -> tuple[Cell, Cell]:
     fields = line.rsplit(maxsplit=7)  # from the right, since a map's name may hold spaces
     try:
         width, height, start_x, start_y, goal_x, goal_y = map(int, fields[1:7])
-        float(fields[7])
+        float(fields[7].replace(",", "."))  # unused, so a decimal comma is harmless
     except (ValueError, IndexError):
         raise ValueError(
             f"line {number}: expected bucket, map, width, height, start x, start y, goal x, "
-            "goal y and length, parted by tabs"
+            f"goal y and length, parted by tabs, not {quoted(line)}"
         ) from None
     if (height, width) != walls.shape:
         raise ValueError(

@@ -1,11 +1,13 @@
 """Scenario files: a whole task in TOML. docs/files.md describes the format."""
 
 import dataclasses
+import re
+from contextlib import suppress
 from typing import Any
 
 import tomli_w
 
-from hetero_mazes.formats.reading import parse_toml
+from hetero_mazes.formats.reading import line_at, parse_toml
 from hetero_mazes.formats.text import draw_text, parse_text
 from hetero_mazes.maze import Maze
 from hetero_mazes.task import KEYWORDS, Pool, Task
@@ -22,25 +24,29 @@ def parse_scenario(text: str, name: str = "custom") -> Task:
     """The task in `text`, called `name` unless it names itself."""
     table = parse_toml(text)
     refuse_unknown("key", table, (*PHASE_KEYS, *KEYWORDS, "change_at"))
-    pool = first = _read_phase(table, before=())
+    pool = first = _read_phase(table, text, before=())
     changes = []
     for number, change in enumerate(_tables(table, "changes"), start=1):
         with located(f"change {number}"):
-            if misplaced := sorted(set(change) & set(KEYWORDS)):
-                raise ValueError(f"{misplaced[0]} is the whole task's; put it above [[changes]]")
-            refuse_unknown("key", change, ("at", *PHASE_KEYS))
+            _check_keys(change, ("at", *PHASE_KEYS), heading="changes")
             if "at" not in change:
                 raise ValueError("`at` is missing: the step at which the change comes")
-            pool = _read_phase(change, before=pool)
+            pool = _read_phase(change, text, before=pool)
             changes.append((change["at"], pool))
     keywords = {key: value for key, value in table.items() if key not in PHASE_KEYS}
     keywords["view_radius"] = _swapped(table.get("view_radius"), WHOLE_MAP, None)
     return Task(first, name=name).replace(**keywords | {"changes": changes})
 
 
-def _read_phase(table: Table, before: Pool) -> Pool:
+def _check_keys(table: Table, valid: tuple[str, ...], heading: str) -> None:
+    if misplaced := sorted(set(table) & set(KEYWORDS)):
+        raise ValueError(f"{misplaced[0]} is the whole task's; put it above [[{heading}]]")
+    refuse_unknown("key", table, valid)
+
+
+def _read_phase(table: Table, source: str, before: Pool) -> Pool:
     """A phase's mazes. What its table leaves out is as in the phase before."""
-    given = _read_parts(table)
+    given = _read_parts(table, source)
     if "pool" not in table:
         changed = tuple(_build(kept | given) for kept in [*map(_parts_of, before)] or [{}])
         return changed[:1] if len(set(changed)) == 1 else changed
@@ -50,24 +56,38 @@ def _read_phase(table: Table, before: Pool) -> Pool:
     pool: list[Maze] = []
     for index, entry in enumerate(_tables(table, "pool")):
         with located(f"maze {index} of the pool"):
-            refuse_unknown("key", entry, MAZE_KEYS)
-            own = _read_parts(entry)
+            _check_keys(entry, MAZE_KEYS, heading="pool")
+            own = _read_parts(entry, source)
             pool.append(_build(shared_by_all | own))
             if "walls" not in own:
                 shared_by_all["walls"] = pool[-1].walls  # once frozen, they are not copied again
     return tuple(pool)
 
 
-def _read_parts(table: Table) -> Table:
+def _read_parts(table: Table, source: str) -> Table:
     """Those arguments of `Maze` that one table gives."""
-    with located("map"):
-        drawn = parse_text(table["map"]) if "map" in table else {}
+    drawn = _read_map(table["map"], source) if "map" in table else {}
     for key in ("starts", "goals"):
         if key in table and key in drawn:
             raise ValueError(f"{key} are both drawn in the map and listed; keep one of the two")
     if drawn.get("shared_goals") and table.get("shared_goals") is False:
         raise ValueError("the map has shared goals (*), but shared_goals is false")
     return drawn | {key: table[key] for key in MAZE_KEYS[1:] if key in table}
+
+
+def _read_map(drawing: Any, source: str) -> Table:
+    """A mistake is placed by the lines of the file, if the drawing stands there as a block."""
+    if not isinstance(drawing, str) or drawing.endswith(".txt"):
+        raise ValueError(f"map must be the drawing itself, in triple quotes, not {drawing!r:.60}")
+    with suppress(ValueError):
+        return parse_text(drawing)
+    source = source.replace("\r\n", "\n")
+    for opening in re.finditer("(\"{3}|'{3})\n?", source):
+        if source.startswith(drawing + opening[1], opening.end()):
+            with located("map"):
+                return parse_text("\n" * (line_at(source, opening.end()) - 1) + drawing)
+    with located("within the map"):
+        return parse_text(drawing)
 
 
 def _build(parts: Table) -> Maze:

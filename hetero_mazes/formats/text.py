@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetero_mazes.floor import Bools
-from hetero_mazes.formats.reading import numbered_lines
+from hetero_mazes.formats.reading import character_at, numbered_lines
 from hetero_mazes.limits import MAX_SIDE
 
 Cell = tuple[int, int]
@@ -17,8 +17,9 @@ Cell = tuple[int, int]
 def parse_text(text: str) -> dict[str, Any]:
     """Those arguments of `Maze` that the drawing gives: `walls`, and whatever it has marks for."""
     if not isinstance(text, str):
-        raise ValueError(f"a map must be text, not {text!r}")
+        raise ValueError(f"a map must be text, not {text!r:.60}")
     rows: list[str] = []
+    line_numbers: list[int] = []
     letters: dict[str, Cell] = {}
     for number, line in numbered_lines(text):
         _check_row(number, line, rows)
@@ -27,16 +28,20 @@ def parse_text(text: str) -> dict[str, Any]:
                 raise ValueError(f"line {number}: {letter!r} is repeated; each letter stands once")
             letters[letter] = (len(rows), match.start())
         rows.append(line)
+        line_numbers.append(number)
     if not rows:
         raise ValueError("the map is empty")
 
     grid = np.frombuffer("".join(rows).encode(), "S1").reshape(len(rows), -1)
     parts: dict[str, Any] = {"walls": grid == b"#"}
-    own_goals = _in_letter_order(letters, ascii_lowercase)
+    own_goals = _in_letter_order(letters, ascii_lowercase, line_numbers)
     shared_goals = np.argwhere(grid == b"*").tolist()
     if own_goals and shared_goals:
-        raise ValueError("the map has both own goals (a-z) and shared ones (*); use one kind")
-    if starts := _in_letter_order(letters, ascii_uppercase):
+        raise ValueError(
+            f"line {line_numbers[shared_goals[0][0]]}: "
+            "the map has both own goals (a-z) and shared ones (*); use one kind"
+        )
+    if starts := _in_letter_order(letters, ascii_uppercase, line_numbers):
         parts["starts"] = starts
     if own_goals or shared_goals:
         parts.update(goals=own_goals or shared_goals, shared_goals=not own_goals)
@@ -48,8 +53,7 @@ def _check_row(number: int, line: str, rows: list[str]) -> None:
         raise ValueError(f"line {number}: the limit is {MAX_SIDE:,} rows and columns")
     if stray := re.search("[^#.*A-Za-z]", line):
         raise ValueError(
-            f"line {number}: unknown character {stray.group()!r} in column {stray.start() + 1}; "
-            "a map has only # . * A-Z a-z"
+            f"line {number}: unknown character {character_at(stray)}; {_advice(stray)}"
         )
     if rows and len(line) != len(rows[0]):
         raise ValueError(
@@ -57,11 +61,24 @@ def _check_row(number: int, line: str, rows: list[str]) -> None:
         )
 
 
-def _in_letter_order(letters: dict[str, Cell], alphabet: str) -> list[Cell]:
+def _advice(stray: re.Match[str]) -> str:
+    if re.match(r"(\w+\s*=|type\s)", stray.string):
+        return "a scenario's file must end in .toml, and a MovingAI map's in .map"
+    if stray.group() in " \t,;":
+        return "write each road as a dot, with nothing between the cells and no comments"
+    return "a map has only # . * A-Z a-z"
+
+
+def _in_letter_order(
+    letters: dict[str, Cell], alphabet: str, line_numbers: list[int]
+) -> list[Cell]:
     used = [letter for letter in alphabet if letter in letters]
     for expected, letter in zip(alphabet, used, strict=False):
         if letter != expected:
-            raise ValueError(f"the map has {letter!r} at {letters[letter]} but skips {expected!r}")
+            raise ValueError(
+                f"line {line_numbers[letters[letter][0]]}: the map has {letter!r} but skips "
+                f"{expected!r}; starts are A, B, C and so on, and their goals a, b, c"
+            )
     return [letters[letter] for letter in used]
 
 

@@ -29,6 +29,7 @@ def test_how_the_files_were_saved_does_not_matter(tmp_path):
         "\ufeff" + text.replace("\n", " \r\n\r\n ").replace("\t", "  ") for text in (MAP, SCEN)
     )
     assert load(tmp_path, *saved) == load(tmp_path)
+    assert load(tmp_path, scen_text=SCEN.replace("5.0", "5,0")) == load(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,10 @@ def test_how_the_files_were_saved_does_not_matter(tmp_path):
         ({"map_text": SCEN}, "line 1: expected `type`"),
         ({"scen_text": SCEN.replace("5\t2", "2\t5")}, "m.scen, line 2: .* 2 wide and 5 high"),
         ({"scen_text": SCEN.replace("\t5.0", "")}, "line 2: expected bucket"),
-        ({"scen_text": SCEN.replace("4\t1", "3\t1")}, "goal 0 .* on a wall"),
+        ({"scen_text": SCEN.replace("4\t1", "3\t1")}, "line 2: goal 0 .* on a wall"),
+        ({"scen_text": SCEN.replace("3\t0\t1", "0\t0\t1")}, "line 3: starts 0 and 1 are both"),
+        ({"map_text": MAP.replace(".GS..", ".G@..")}, "m.scen, line 2: goal 0 .* unreachable"),
+        ({"map_text": "width 4\n" + MAP}, "line 4: the width is given twice"),
         ({"agents": 3}, "only 2 rows"),
         ({"agents": 5000}, "at most 4,096"),
     ],

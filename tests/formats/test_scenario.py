@@ -74,13 +74,19 @@ def test_every_task_survives_its_own_toml(maze, keywords, mixed_radii):
     ("text", "message"),
     [
         (MAP + "slipp = 0.1", "t.toml: unknown key 'slipp'; did you mean 'slip'"),
-        (MAP + "slip = ", "line 5|end of document"),
+        (MAP + "slip = ", "line 5: invalid value at the end"),
         (MAP + "starts = [[0, 1], [1, 1]]", "both drawn in the map and listed"),
         (MAP + "[[changes]]\nat = 5\nslip = 0.1", r"change 1: slip .* above \[\[changes"),
         (MAP + "[[changes]]\ngoals = []", "change 1: `at` is missing"),
         (MAP + "[changes]\nat = 5", "two brackets"),
         ('map = "A*"\nshared_goals = false', "shared_goals is false"),
-        ('map = "A.\\na"', "map, line 2: 1 cells"),
+        ('map = "A.\\na"', "within the map, line 2: 1 cells"),
+        (MAP + "[[changes]]\nat = 5\n" + MAP.replace("B..", "B."), "map, line 9: 3 cells"),
+        ('map = "hall.txt"', "the drawing itself"),
+        (MAP + "[[pool]]\nslip = 0.1", r"slip .* above \[\[pool"),
+        (MAP + "[[changes]]\nat = 50.000", "50.000 is ambiguous; write 50 or 50_000"),
+        (MAP + 'view_radius = "none"', '"whole"'),
+        (MAP + "SLIP = 0.1", "did you mean 'slip'"),
         ("slip = 0.1", "`map` is missing"),
         ("a = " + "[" * 5000, "nested too deeply"),
     ],
@@ -90,6 +96,11 @@ def test_a_bad_scenario_names_its_place(text, message, tmp_path):
     (tmp_path / "t.toml").write_text(text)
     with pytest.raises(ValueError, match=message):
         hm.get_task(tmp_path / "t.toml")
+
+
+def test_three_decimal_zeros_are_plain_where_a_fraction_is_allowed():
+    reward = hm.Task.from_toml(MAP + "goal_reward = 10.000").goal_reward
+    assert (reward, type(reward)) == (10, float)
 
 
 keys = st.sampled_from([*PHASE_KEYS, *KEYWORDS, "at", "change_at"])
@@ -103,3 +114,10 @@ values = st.recursive(
 def test_any_table_is_a_task_or_a_value_error(table):
     with suppress(ValueError):
         assert hm.Task.from_toml(tomli_w.dumps({"map": "A..b\nB..a"} | table)).num_agents == 2
+
+
+@given(st.integers(0, 110), st.integers(0, 4), st.text("\"'\\[]{}=,.#*019aC \n\r\t“", max_size=4))
+def test_any_edit_gives_a_task_or_a_value_error(at, cut, inserted):
+    text = MAP + "coarsen = [1, 2]\n[[changes]]\nat = 5\npool = [{goals = [[0, 1], [1, 1]]}, {}]\n"
+    with suppress(ValueError):
+        assert hm.Task.from_toml(text[:at] + inserted + text[at + cut :]).num_agents >= 1

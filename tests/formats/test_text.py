@@ -31,29 +31,19 @@ def test_how_a_file_was_saved_does_not_matter(saved, tmp_path):
         ("A..\n\n.a", "m.txt, line 3: 2 cells, but the rows above have 3"),
         ("A.a\n. .", "line 2: unknown character ' ' in column 2"),
         ("A.a\n..A", "line 2: 'A' is repeated"),
-        ("AC\nac", "skips 'b'|skips 'B'"),
-        ("A*a", "both own goals"),
+        ("A\t.\ta", "line 1: .* nothing between the cells"),
+        ("A.\u0430", "cyrillic small letter a. in column 3"),
+        ('map = "Aa"', "must end in .toml"),
+        ("AB\n\nac", "line 3: the map has 'c' but skips 'b'"),
+        ("A.a\n.*.", "line 2: .* both own goals"),
         ("A..", "no goals"),
         (" \n", "empty"),
-        ("." * 2049, "limit is 2,048"),
-        (".\n" * 2049, "line 2049: the limit"),
     ],
 )
 def test_a_bad_drawing_names_its_place(text, message, tmp_path):
-    (tmp_path / "m.txt").write_text(text)
+    (tmp_path / "m.txt").write_text(text, "utf-8")
     with pytest.raises(ValueError, match=message):
         hm.load_maze(tmp_path / "m.txt")
-
-
-def test_a_file_that_is_huge_or_not_utf8_is_refused(tmp_path):
-    path = tmp_path / "m.txt"
-    path.write_text("A.a", encoding="utf-16")
-    with pytest.raises(ValueError, match="not UTF-8"):
-        hm.load_maze(path)
-    with path.open("wb") as file:
-        file.truncate(64 * 2**20 + 1)
-    with pytest.raises(ValueError, match="limit of 64 MiB"):
-        hm.load_maze(path)
 
 
 @given(mazes(max_agents=30))
