@@ -89,9 +89,8 @@ def _go_on(run: Run, folder: Path, progress: bool) -> Run:
     env = hm.parallel_env(adapted(run.task, run.learner))
     checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
     if resumed := checkpoints.read():
-        return _carry_out(
-            run, env, checkpoints, Start(checkpoint=resumed.learner), progress, resumed
-        )
+        start = Start(checkpoint=resumed.learner)
+        return _carry_out(run, env, checkpoints, start, progress, resumed)
     policy = checkpoints.read_initial_policy() if run.options["has_init"] else None
     return _carry_out(run, env, checkpoints, Start(policy=policy), progress)
 

@@ -30,8 +30,8 @@ class Learner(NamedTuple):
 
 LEARNERS = {
     "pmrl-plus": Learner("pmrl-plus"),
-    "pmrl-om": Learner("pmrl-om"),
-    "a3c": Learner("a3c"),
+    "pmrl-om": Learner("pmrl-om", phases=1),
+    "a3c": Learner("a3c", phases=1),
     "ippo, team reward": Learner("ippo", reward_on="team"),
     "mappo, team reward": Learner("mappo", reward_on="team"),
     "pmrl-plus, team_bids=False": Learner("pmrl-plus", {"team_bids": False}, phases=1),
@@ -115,10 +115,9 @@ def main(
 
 
 def print_tables(runs: pd.DataFrame) -> None:
-    print("The gap closed; then optimal / slower than selfish / all phases played")
-    for columns in ("agents", "phase"):
-        cells = runs.groupby(["learner", columns], sort=False).apply(cell)
-        print(f"\n{cells.unstack(sort=False).fillna('').to_markdown()}")
+    print("The gap closed; then optimal / slower than selfish / all runs\n")
+    cells = runs.groupby(["learner", "phase", "agents"], sort=False).apply(cell)
+    print(cells.unstack(sort=False).reset_index().to_markdown(index=False))
 
 
 if __name__ == "__main__":

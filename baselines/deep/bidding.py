@@ -65,6 +65,7 @@ class Experience(NamedTuple):
     first_step: int
     paused_at: int  # where these copies' last rollout ended; other workers may have played since
     starts: Any
+    timed_out: Any
     views: Any
     final_views: Any
     goals: Any
@@ -104,6 +105,9 @@ def _bid(
                 note_taken_goals(knowledge.places[agent], view, after, trip.steps, taken[copy])
             if ends:
                 _end_trip(knowledge, ways, agent, trip, taken[copy])
+                time_episode(
+                    knowledge.records, agent, trip.steps, seen.timed_out[t, copy], ways.patience
+                )
     return changed
 
 
@@ -127,7 +131,6 @@ def _end_trip(knowledge: Knowledge, ways: Ways, agent: int, trip: Record, taken:
     else:
         phi = modified_phi(values, agent, trip.target, rewarded)
         move_bid(values, rules, agent, trip.target, phi)
-    time_episode(records, agent, trip.steps, ways.patience)
 
 
 @jitable

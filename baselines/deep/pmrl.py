@@ -23,6 +23,7 @@ from baselines.deep.team_record import STALLS, TeamRecords, new_team_records
 from baselines.goal_values import UNKNOWN, GoalSettings, GoalValues, new_goal_values
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.engine import new_streams
+from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.validation import Positive
 
 _CENTRING_STEPS = 20_000
@@ -78,7 +79,10 @@ class PmrlOm(GoalSettings, A3c):
         follows = self._follows_record(task)
         rules = self.bid_rules(self.gamma, self.others_pay)
         contests = self.contested_bids and not follows
-        ways = Ways(rules, contests, follows, self.patience, self.notice_changes)
+        # No one sharing of the goals suits all mazes of a pool, so there the search never ends.
+        is_endless = follows and task and max(map(len, task.pools)) > 1
+        patience = MAX_COUNT if is_endless else self.patience
+        ways = Ways(rules, contests, follows, patience, self.notice_changes)
         return PmrlTrainer(self, policy, ways, self.count_goals(env), seed)
 
 
@@ -165,11 +169,12 @@ class PmrlTrainer(A3cTrainer):
             values, shared["places"], shared["rivals"], records, habits, shared["changed_at"]
         )
         times = rollout.first_step, self._paused_at or rollout.first_step
+        endings = rollout.starts, rollout.timed_out.any(axis=2)
         self._paused_at = rollout.first_step + rewards[..., 0].size
         for agent, (trips, taken) in enumerate(zip(self._trips, self._taken, strict=True)):
             views = rollout.views[agent].numpy(force=True)
             finals = rollout.final_views[agent] if rollout.final_views else views
-            seen = Experience(*times, rollout.starts, views, finals, rollout.goals, rewards)
+            seen = Experience(*times, *endings, views, finals, rollout.goals, rewards)
             changed.append(bid(knowledge, self._ways, agent, trips, taken, seen))
         return changed
 

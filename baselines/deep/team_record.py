@@ -55,8 +55,12 @@ def bid_by_record(records: TeamRecords, bids: Floats, agent: int, trip: Record) 
 
 
 @jitable
-def time_episode(records: TeamRecords, agent: int, steps: int, patience: int) -> None:
+def time_episode(
+    records: TeamRecords, agent: int, steps: int, timed_out: bool, patience: int
+) -> None:
     """A search that is over stays over, even if the record falls later."""
+    if timed_out and records.quickest[agent] == UNKNOWN:
+        return
     is_record = beats_record(records, agent, steps)
     if is_record:
         records.quickest[agent] = steps

@@ -79,6 +79,8 @@ class TabularLearner(EpisodicBudget):
             for name, view in loop.between_episodes().items():
                 view[...] = saved[name]
             episodes, steps = int(saved["episodes"][0]), int(saved["total_steps"][0])
+            if not 0 <= episodes <= steps:
+                raise ValueError("the checkpoint is damaged: its counts are impossible")
 
         def state() -> Arrays:
             counts = {"episodes": np.array([episodes])}

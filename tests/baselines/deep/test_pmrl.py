@@ -60,6 +60,13 @@ def test_a_spare_goal_far_away_is_left_alone():
     assert baselines.evaluate(run, episodes=1).steps[0] == 1
 
 
+def test_no_goal_is_fixed_upon_over_a_pool():
+    mazes = [hm.Maze.from_text(text) for text in ("*A...*\n*B...*", "*...A*\n*...B*")]
+    task = hm.get_task(mazes, max_cycles=20)
+    run = baselines.train("pmrl-plus", task, patience=200, total_steps=60_000)
+    assert set(baselines.evaluate(run, episodes=10).steps) == {1}
+
+
 def test_two_agents_do_not_cross_over_to_their_farthest_goals():
     task = hm.get_task(hm.Maze.from_text("A..*\n....\nB..*"), max_cycles=30)
     steps = [
@@ -86,9 +93,11 @@ def test_a_search_pays_for_rare_goals_in_time_and_then_for_the_records_goal_alon
         trip = SimpleNamespace(goal=goal, took=took, steps=steps, target=bids[0].argmax())
         pay = share_of_pay(records, 0, trip, patience=2)
         bid_by_record(records, bids, 0, trip)
-        time_episode(records, 0, steps, patience=2)
+        time_episode(records, 0, steps, timed_out=False, patience=2)
         return pay
 
+    for _ in range(3):
+        time_episode(records, 0, 8, timed_out=True, patience=2)  # sets no record
     searching = [episode(0, 2, 9), episode(0, 2, 9), episode(1, 5, 7), episode(1, 7, 8)]
     assert searching == pytest.approx([1.1, 0.1 + (29 / 30) ** 4, 1.1, 0.1])
     assert bids.tolist() == [[0, 5]]
