@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,13 @@ maze = hm.generate("random", 1024, 1000)
 env = hm.vector_env(maze, 64, view_radius=5, dtype="uint8")
 actions = env.reset()[1]["active"]
 for _ in range(100): env.step(actions)
+"""
+# A small process of its own, since a child's peak memory starts at its parent's. Linux counts KiB.
+STOPWATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -38,17 +44,12 @@ class Timing(NamedTuple):
 
 
 def timed(arguments: list[str], folder: Path, **variables: str) -> tuple[float, float]:
-    began = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *arguments],
-        cwd=folder,
-        env=os.environ | variables,
-        stdout=subprocess.DEVNULL,
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024  # Linux counts in KiB
+    launch = [sys.executable, "-c", STOPWATCH, sys.executable, *arguments]
+    result = subprocess.run(
+        launch, cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, check=True
+    )
+    seconds, kibibytes = map(float, result.stdout.split())
+    return seconds, kibibytes / 1024
 
 
 def code(text: str) -> list[str]:
