@@ -58,7 +58,7 @@ def measure(label: str, agents: int, seed: int, steps: int) -> list[dict[str, An
         reward_on=learner.reward_on,
         **RULES,
     )
-    settings = learner.settings | {"total_steps": steps * learner.phases}
+    settings: dict[str, Any] = learner.settings | {"total_steps": steps * learner.phases}
     run = baselines.train(learner.algorithm, task, seed=seed, eval_every=1000, **settings)
     last = run.evaluations.groupby("phase").last()
     return [

@@ -179,7 +179,7 @@ class PmrlTrainer(A3cTrainer):
         return changed
 
     def _stalls(self) -> Array:
-        return STALLS * self.shared["stood_for"] // self._ways.patience
+        return np.asarray(STALLS * self.shared["stood_for"] // self._ways.patience)
 
     def _switched(self) -> Array:
         """Which agents have given up an earlier target. A policy that was learnt for it tends to

@@ -90,7 +90,7 @@ class Replay:
             active=active,
             counted=theirs(rollout.counted),
         )
-        self._useful = self._samples.counted.numpy(force=True).any(axis=0).nonzero()[0]
+        self._useful = np.flatnonzero(self._samples.counted.numpy(force=True).any(axis=0))
 
     def minibatches(self, count: int, random: np.random.Generator) -> Iterator[Minibatch]:
         """One pass, in a new order. Each goes through the network only when its turn comes."""

@@ -134,7 +134,7 @@ def test_evaluate_plays_the_phase_that_is_asked_for(command):
         ("evaluate nowhere", "nowhere holds no run"),
         ("resume nowhere", "nowhere holds no run"),
         ("sweep nowhere.toml", "nowhere.toml: No such file"),
-        ("sweep hall.txt", "hall.txt: "),
+        ("sweep hall.txt", "hall.txt, line 1: "),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(command, line, message):
