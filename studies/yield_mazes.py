@@ -86,7 +86,7 @@ def cell(runs: pd.DataFrame) -> str:
 
 def main(
     mazes: int = 10,
-    steps: int = 800_000,
+    steps: int = 600_000,
     learners: tuple[str, ...] = tuple(LEARNERS),
     out: Path = Path("runs/yield_mazes.csv"),
     jobs: int = -1,
