@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
 import tyro
-from rich.console import Console
+from numba.core.event import Event, Listener, install_listener
 
 from hetero_mazes.formats.reading import parse_toml
 from hetero_mazes.formats.scenario import WHOLE_MAP
@@ -31,6 +31,21 @@ Settings = Annotated[
 _PYTHON_WORDS = {"None": None, "True": True, "False": False}
 
 
+class CompileNotice(Listener):  # type: ignore[misc]
+    """Explains the wait, the first time that Numba's cache lacks something."""
+
+    def __init__(self, program: str) -> None:
+        self._program, self._has_told = program, False
+
+    def on_start(self, event: Event) -> None:
+        if not self._has_told:
+            print(f"{self._program}: compiling, which only a first use needs", file=sys.stderr)
+            self._has_told = True
+
+    def on_end(self, event: Event) -> None:
+        pass
+
+
 def run_command(
     program: str,
     verbs: Mapping[str, Callable[..., object]],
@@ -39,9 +54,10 @@ def run_command(
 ) -> None:
     """Run the verb that `argv` names. A user's mistake exits with a message, not a traceback."""
     try:
-        tyro.extras.subcommand_cli_from_dict(
-            dict(verbs), prog=program, description=description, args=argv
-        )
+        with install_listener("numba:compile", CompileNotice(program)):
+            tyro.extras.subcommand_cli_from_dict(
+                dict(verbs), prog=program, description=description, args=argv
+            )
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
@@ -60,11 +76,6 @@ def run_command(
 def _refuse(program: str, cause: object) -> NoReturn:
     print(f"{program}: error: {cause}", file=sys.stderr)
     sys.exit(MISTAKE)
-
-
-def plain_console(stderr: bool = False) -> Console:
-    """A console that prints text as it is given, so that users' names are never read as markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def parse_settings(settings: Iterable[str | Iterable[str]]) -> dict[str, Any]:

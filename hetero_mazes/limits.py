@@ -2,6 +2,7 @@
 
 MAX_SIDE = 2048  # rows, columns or view radius
 MAX_AGENTS = 4096
+MAX_BATCH_AGENTS = 2**24  # over all copies; each takes about 150 bytes besides its view
 MAX_FILE_BYTES = 64 * 2**20
 MAX_OBSERVATION_BYTES = 2 * 2**30  # for one step, over all agents and copies
 MAX_COUNT = 2**62  # any number of steps, so that sums of two fit a compiled integer

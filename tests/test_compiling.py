@@ -49,3 +49,10 @@ def test_the_engines_tests_pass_with_bounds_checks():
     tests = "tests/engine", "tests/envs/test_vector.py", "tests/baselines/tabular/test_loops.py"
     result = python("-m", "pytest", "-q", "-n0", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert result.returncode == 0, result.stdout
+
+
+def test_a_command_says_once_that_it_is_compiling(tmp_path):
+    show = "from hetero_mazes.cli import main; main(['generate', 'random', '--size', '4'])"
+    first, second = (python("-c", show, cwd=ROOT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stderr == "hetero-mazes: compiling, which only a first use needs\n"
+    assert (second.stderr, second.stdout) == ("", first.stdout)
