@@ -56,4 +56,7 @@ def conclude(results: Results, out: Path) -> list[Section]:
 def _scale(groups: list[Group]) -> str:
     steps = {group.task_name: group.runs[0].settings["total_steps"] for group in groups}
     ours = " and ".join(f"{count:,} steps on {task}" for task, count in steps.items())
-    return f"Runs took {ours}; the paper's took {FULL_STEPS:,}. The mazes are reconstructions."
+    scale = f"Runs took {ours}; the paper's took {FULL_STEPS:,}."
+    if min(steps.values(), default=FULL_STEPS) < FULL_STEPS:
+        scale += " Its learners may need longer than this to finish at all; --full gives them that."
+    return f"{scale} The mazes are reconstructions."
