@@ -55,17 +55,8 @@ def run(name: str, folder: Path, arguments: list[str]) -> int:
     job, home = JOBS[name], folder.resolve() / f".venv-{name}"
     python = str(home / "bin" / "python")
     if not home.exists():
-        venv.create(home, symlinks=True)
-    install = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--quiet",
-        "--no-compile",
-    ]
+        venv.create(home, symlinks=True, with_pip=True)
+    install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
     subprocess.run([*install, "--editable", *job.install], cwd=ROOT, check=True)
     return subprocess.call([*job.launcher, python, *job.command, *arguments], cwd=ROOT)
 

@@ -23,16 +23,16 @@ class Spaces:
         self.dtype = np.dtype("int64" if task.observation == "positions" else task.dtype)
         self.shapes = [self._shape(i) for i in range(task.num_agents)]
         self.padded_shape = tuple(map(max, zip(*self.shapes, strict=True)))
-        if copies * task.num_agents > MAX_BATCH_AGENTS:
-            raise ValueError(
-                f"{copies:,} copies of {task.num_agents:,} agents are over the limit of "
-                f"{MAX_BATCH_AGENTS:,} agents in a batch; use fewer copies"
-            )
         size = copies * task.num_agents * math.prod(self.padded_shape) * self.dtype.itemsize
         if size > MAX_OBSERVATION_BYTES:
             raise ValueError(
                 f"the observations of one step would take {size / 2**30:,.1f} GiB, over the limit "
                 "of 2; use local views with a small view_radius, dtype='uint8' or fewer copies"
+            )
+        if copies * task.num_agents > MAX_BATCH_AGENTS:
+            raise ValueError(
+                f"{copies:,} copies of {task.num_agents:,} agents are over the limit of "
+                f"{MAX_BATCH_AGENTS:,} agents in a batch; use fewer copies"
             )
         self._observation_spaces: dict[str, Space[Any]] = {}
 

@@ -111,7 +111,7 @@ def test_a_snapshot_cannot_point_outside_the_arrays(name, value):
     [
         ({"finish": "each"}, "finish='together'"),
         ({"num_envs": 0}, "num_envs must be at least 1"),
-        ({"num_envs": 10**6}, "GiB"),
+        ({"num_envs": 10**9}, "GiB"),
         ({"num_envs": 10**8, "view_radius": 0, "dtype": "uint8"}, "agents in a batch"),
         ({"num_threads": 1.5}, "num_threads must be a whole number"),
     ],
