@@ -17,7 +17,7 @@ from hetero_mazes.rendering.palette import PAPER
 SHOWN_OF_A_POOL = 3
 CELL_SIZE = 24
 COLOURS = 128
-SCORES = ("Method", "Phase", "Runs", "Success", "Makespan", "Makespan / optimum", "Ends optimal")
+SCORES = ("Method", "Phase", "Success", "Makespan", "Ends optimal")
 
 INTRODUCTION = """\
 # Tasks
@@ -34,7 +34,11 @@ mazes.
 (2016) and Uwano (2022). This page is made by `python docs/make_gallery.py`, and
 `--results FOLDER` adds the scores of a sweep.
 """
-ABOUT_SCORES = "A score is the interquartile mean over seeds, with its 95% interval in brackets.\n"
+ABOUT_SCORES = """\
+The scores are of greedy episodes in [the study of every method](results.md), which gives its
+budgets and brings the changes forward. It also has the scores on `PoolTest-v0`. Each is the
+interquartile mean over seeds, with its 95% interval in brackets.
+"""
 
 
 def make_gallery(results: Path | None = None, out: Path = Path(__file__).parent) -> None:
