@@ -29,9 +29,6 @@ def main(folder: Path, /) -> None:
             colour = agent_colour(place)
             axes.plot(BLOCKS, value, "o-", color=colour, label=f" {label}")
             axes.fill_between(np.arange(len(BLOCKS)), low, high, color=colour, alpha=0.18, lw=0)
-            for at, steps in enumerate(value):
-                offset, words = (0, -13 if place else 7), f"{steps:.1f}"
-                axes.annotate(words, (at, steps), offset, textcoords="offset points", ha="center")
             spans = map(Estimate, value, low, high)
             table[f"Makespan {label}"] = [with_interval(span, ".1f") for span in spans]
             table[f"Success {label}"] = [f"{share:.0%}" for share in rows["success_rate"]]
