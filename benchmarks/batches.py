@@ -1,29 +1,19 @@
 """`vector_env` beside the best that else is possible, in agent-steps a second."""
 
-from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 import hetero_mazes as hm
-from benchmarks.cases import LARGE, SMALL, Case, Row, calls_a_second, parallel_rate
+from benchmarks.cases import LARGE, SMALL, Case, Row, calls_a_second, in_turns, parallel_rate
 from benchmarks.envs import SEEDS, task_for, vector_rate
 from benchmarks.peers import peer_rate
 
 VAST, WIDE = Case(1024, 1000, 5), Case(32, 8, 15)
-
-Rate = Callable[[], float]
 
 
 def fill_rate(task: hm.Task, copies: int) -> float:
     """As many observations a second as NumPy can write, with nothing to work out."""
     observations, _ = hm.vector_env(task, copies).reset()
     return calls_a_second(lambda: observations.fill(1)) * copies * task.num_agents
-
-
-def in_turns(case: str, ours: Rate, peer: str, theirs: Rate, target: float) -> Row:
-    rate, peers_rate = np.median([(ours(), theirs()) for _ in range(3)], axis=0)
-    return Row(case, rate, peer, peers_rate, target)
 
 
 def measure() -> list[Row]:

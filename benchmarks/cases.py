@@ -10,6 +10,9 @@ import numpy as np
 WALL_SHARE = 0.3
 MAX_CYCLES = 256
 SECONDS = 0.3  # for one round of one case
+ROUNDS = 3
+
+Rate = Callable[[], float]
 
 
 class Row(NamedTuple):
@@ -34,6 +37,12 @@ class Row(NamedTuple):
                 + verdict(ratio >= self.target),
             }
         return cells
+
+
+def in_turns(case: str, ours: Rate, peer: str, theirs: Rate, target: float) -> Row:
+    """The median round of each, which leaves out a first one that compiles."""
+    rate, peers_rate = np.median([(ours(), theirs()) for _ in range(ROUNDS)], axis=0)
+    return Row(case, rate, peer, peers_rate, target)
 
 
 def verdict(is_met: bool) -> str:

@@ -21,33 +21,35 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 import baselines
 import hetero_mazes as hm
 from baselines.deep.policy import one_thread
-from benchmarks.cases import Row
+from benchmarks.cases import Row, in_turns
 
 TASK = hm.get_task("Yield-v0", phase=0, upsample=False)
 COPIES, ROLLOUT = 32, 25
 UNITS = 16, 256  # for the fine agent and the coarse one
-ROUNDS = 3
 
 
 def measure() -> list[Row]:
     with one_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        dense = _in_turns(lambda: _ours(400_000), lambda: _sb3_dense(80_000))
-        lstm = _in_turns(lambda: _ours(64_000, lstm="hidden"), lambda: _sb3_lstm(24_000))
-        workers = _in_turns(
-            lambda: _ours(1_600_000, time.perf_counter, workers=2),
-            lambda: _ours(800_000, time.perf_counter),
-        )
-    return [
-        Row("a3c, dense", dense[0], "SB3 A2C", dense[1], 4.5),
-        Row("a3c, LSTM", lstm[0], "SB3 RecurrentPPO, one epoch", lstm[1], 2.2),
-        Row("a3c, dense, two workers", workers[0], "one worker", workers[1], 1.6),
-    ]
-
-
-def _in_turns(ours: Callable[[], float], theirs: Callable[[], float]) -> list[float]:
-    """The median round of each, which leaves out a first one that compiles."""
-    return list(np.median([(ours(), theirs()) for _ in range(ROUNDS)], axis=0).tolist())
+        return [
+            in_turns(
+                "a3c, dense", lambda: _ours(400_000), "SB3 A2C", lambda: _sb3_dense(80_000), 4.5
+            ),
+            in_turns(
+                "a3c, LSTM",
+                lambda: _ours(64_000, lstm="hidden"),
+                "SB3 RecurrentPPO, one epoch",
+                lambda: _sb3_lstm(24_000),
+                2.2,
+            ),
+            in_turns(
+                "a3c, dense, two workers",
+                lambda: _ours(1_600_000, time.perf_counter, workers=2),
+                "one worker",
+                lambda: _ours(800_000, time.perf_counter),
+                1.6,
+            ),
+        ]
 
 
 def _ours(steps: int, clock: Callable[[], float] = time.process_time, **settings: Any) -> float:

@@ -60,9 +60,11 @@ class PmrlOm(GoalSettings, A3c):
     def _follows_record(self, task: hm.Task | None) -> bool:
         return bool(self.team_bids and task and _most_shared_goals(task) > 2)
 
+    def _contests(self, task: hm.Task | None) -> bool:
+        return self.contested_bids and not self._follows_record(task)
+
     def adapt(self, task: hm.Task) -> hm.Task:
-        contests = self.contested_bids and not self._follows_record(task)
-        if contests and _most_shared_goals(task) and set(task.view_radii) != {None}:
+        if self._contests(task) and _most_shared_goals(task) and set(task.view_radii) != {None}:
             raise ValueError(
                 "contested bids tell shared goals apart by their places on the whole map, which "
                 "local views do not show; set view_radius=None, or contested_bids=False"
@@ -78,11 +80,10 @@ class PmrlOm(GoalSettings, A3c):
             self.adapt(task)  # a wrapped maze has not been checked yet
         follows = self._follows_record(task)
         rules = self.bid_rules(self.gamma, self.others_pay)
-        contests = self.contested_bids and not follows
         # No one sharing of the goals suits all mazes of a pool, so there the search never ends.
         is_endless = follows and task and max(map(len, task.pools)) > 1
         patience = MAX_COUNT if is_endless else self.patience
-        ways = Ways(rules, contests, follows, patience, self.notice_changes)
+        ways = Ways(rules, self._contests(task), follows, patience, self.notice_changes)
         return PmrlTrainer(self, policy, ways, self.count_goals(env), seed)
 
 
