@@ -20,16 +20,9 @@ from hetero_mazes.engine.arrays import (
     build_state,
     record_type,
 )
+from hetero_mazes.engine.crowd import Crowd, build_crowd
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.optics import (
-    GOAL,
-    NUM_CHANNELS,
-    SELF,
-    Crowd,
-    Optics,
-    build_crowd,
-    build_optics,
-)
+from hetero_mazes.engine.optics import GOAL, NUM_CHANNELS, SELF, Optics, build_optics
 from hetero_mazes.engine.random_stream import below, new_streams, uniform
 from hetero_mazes.engine.sensors import see_positions
 

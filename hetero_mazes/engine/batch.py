@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Floats, Ints, Layout, Rules, State, unsigned
+from hetero_mazes.engine.crowd import Crowd
+from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.optics import Crowd, Optics
-from hetero_mazes.engine.sensors import Output, see_positions, see_views
+from hetero_mazes.engine.optics import Optics
+from hetero_mazes.engine.sensors import see_positions, see_views
 from hetero_mazes.floor import Bools
 
 INFO_KEYS = ("active", "arrived", "collided", "goal", "hit_wall", "phase", "maze")

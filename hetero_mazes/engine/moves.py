@@ -80,10 +80,11 @@ def refuse_swaps(agents: Records, claims: Claims) -> bool:
     found = False
     for i in range(len(agents)):
         agent = agents[i]
-        comer = claims[agent.cell]
+        comer = claims[agent.cell]  # NOBODY indexes the last agent, which spares a branch
         is_approached = (comer != NOBODY) & (comer != i) & agent.on_board
-        if is_approached and agents[comer].cell == agent.target:
-            found = agent.collided = True
+        swaps = is_approached & (agents[comer].cell == agent.target)
+        agent.collided |= swaps
+        found |= swaps
     return found
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from hetero_mazes.engine.arrays import Records, distinct_floors, record_type
-from hetero_mazes.floor import Bools, Bytes, Cells
+from hetero_mazes.engine.lanes import LANES
+from hetero_mazes.floor import Bools, Bytes
 from hetero_mazes.limits import MAX_OBSERVATION_BYTES
 from hetero_mazes.task import Radius, Task
 
@@ -20,7 +20,6 @@ ROAD, WALL, GOAL, SELF, OTHER = range(5)
 NUM_CHANNELS = 5
 WHOLE_MAP = -1
 RECIPROCAL_BITS = 34  # enough for exact quotients of any cell number by any side
-_VECTOR = 32
 _MOST_STRIP_BYTES = 64 * 2**20  # past this, windows are copied from the plain map, row by row
 
 SENSOR = record_type(
@@ -32,15 +31,12 @@ SENSOR = record_type(
     zoom=np.int64,  # how many rows and columns of the view one block fills
     row_stride=np.int64,  # in the output, as is channel_stride
     channel_stride=np.int64,
-    runs=np.int64,  # contiguous stretches of terrain in one view
-    run_length=np.int64,
-    is_padded=np.bool_,
+    is_one_run=np.bool_,  # whether a view's terrain is contiguous, here and in the output
     terrain_start=np.int64,
     terrain_per_floor=np.int64,
     terrain_per_row=np.int64,
     terrain_per_col=np.int64,
 )
-SIGHTING = record_type(row=np.int32, col=np.int32, agent=np.int32)
 
 
 class Optics(NamedTuple):
@@ -50,14 +46,6 @@ class Optics(NamedTuple):
     cols: int
     per_col: int  # the reciprocal of cols
     band_shift: int  # a row's band is row >> band_shift
-
-
-class Crowd(NamedTuple):
-    """Scratch: the agents on the board, grouped in bands of rows so that a view scans few."""
-
-    sightings: Records
-    band_starts: Cells
-    nearby: NDArray[np.uint32]  # the sightings in one view's columns
 
 
 def block_counts(task: Task, block_size: int) -> tuple[int, int]:
@@ -93,19 +81,11 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
     rows, cols = task.shape
     return Optics(
         sensors=np.asarray(sensors).view(SENSOR)[[distinct[kind] for kind in kinds]],
-        terrain=np.concatenate([*terrains, np.zeros(_VECTOR, np.uint8)]),
+        terrain=np.concatenate([*terrains, np.zeros(LANES, np.uint8)]),
         rows=rows,
         cols=cols,
         per_col=_reciprocal(cols),
-        band_shift=(rows * 2 // (task.num_agents + 1)).bit_length(),  # a few agents a band
-    )
-
-
-def build_crowd(optics: Optics) -> Crowd:
-    bands = ((optics.rows - 1) >> optics.band_shift) + 1
-    agents = len(optics.sensors)
-    return Crowd(
-        np.zeros(agents, SIGHTING), np.zeros(bands + 1, np.int32), np.zeros(agents, np.uint32)
+        band_shift=(rows * 8 // (task.num_agents + 1)).bit_length(),  # a few agents a band
     )
 
 
@@ -133,12 +113,8 @@ def _lay_out_terrain(task: Task, floors: list[Bools], sensor: np.record) -> Byte
     sensor.terrain_per_floor = terrain[0].size
     sensor.terrain_per_row = terrain.shape[-1]
     area = sensor.rows * sensor.cols
-    sensor.is_padded = sensor.channel_stride != area
-    if sensor.is_padded or sensor.terrain_per_row != sensor.cols:
-        sensor.runs, sensor.run_length = sensor.rows, sensor.cols
-    else:
-        # A copy in whole vectors has no slow tail. It spills into channels that are drawn later.
-        sensor.runs, sensor.run_length = 1, min(area + -area % _VECTOR, 4 * area)
+    is_contiguous = sensor.channel_stride == area and sensor.terrain_per_row == sensor.cols
+    sensor.is_one_run = is_contiguous and area + LANES <= NUM_CHANNELS * area  # room to spill
     return terrain.ravel()
 
 

@@ -1,0 +1,71 @@
+"""Finding the agents in a view without trying every one: they are sorted into bands of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hetero_mazes.compiling import jitable
+from hetero_mazes.engine.arrays import Record, Records, unsigned
+from hetero_mazes.engine.drawing import Output, Place, block_of, mark, row_and_col
+from hetero_mazes.engine.lanes import LANES, lowest_bit, which_within
+from hetero_mazes.engine.optics import OTHER, Optics
+from hetero_mazes.floor import Cells
+
+
+class Crowd(NamedTuple):
+    """Scratch: the agents on the board. Band b runs from `band_starts[b]` to the next start."""
+
+    rows: Cells
+    cols: Cells
+    agents: Cells
+    band_starts: Cells
+    band_sizes: Cells  # all 0 between uses
+
+
+def build_crowd(optics: Optics) -> Crowd:
+    bands = ((optics.rows - 1) >> optics.band_shift) + 1
+    rows, cols, agents = np.zeros((3, len(optics.sensors) + LANES), np.int32)
+    return Crowd(rows, cols, agents, np.zeros(bands + 1, np.int32), np.zeros(bands, np.int32))
+
+
+@jitable
+def sort_into_bands(optics: Optics, agents: Records, crowd: Crowd) -> None:
+    """A counting sort."""
+    starts, sizes = crowd.band_starts, crowd.band_sizes
+    for i in range(len(agents)):
+        row = row_and_col(optics, agents[i].cell)[0]
+        sizes[unsigned(row >> optics.band_shift)] += agents[i].on_board
+    total = 0
+    for band in range(len(sizes)):
+        total += sizes[band]
+        starts[band + 1] = total
+    for i in range(len(agents)):
+        if agents[i].on_board:
+            row, col = row_and_col(optics, agents[i].cell)
+            own_band = unsigned(row >> optics.band_shift)
+            sizes[own_band] -= 1
+            at = unsigned(starts[own_band] + sizes[own_band])
+            crowd.rows[at], crowd.cols[at], crowd.agents[at] = row, col, i
+
+
+@jitable
+def draw_crowd(
+    optics: Optics, sensor: Record, view: Output, crowd: Crowd, observer: int, corner: Place
+) -> None:
+    """Mark the others in the view whose top left block is `corner`."""
+    top, left = corner
+    size, starts = sensor.block_size, crowd.band_starts
+    first_row, height = top * size, sensor.rows * size
+    first_band = max(first_row, 0) >> optics.band_shift
+    last_band = (min(first_row + height, optics.rows) - 1) >> optics.band_shift
+    end = starts[unsigned(last_band + 1)]
+    for first in range(starts[unsigned(first_band)], end, LANES):
+        in_view = (1 << min(end - first, LANES)) - 1  # a bit for each agent from `first` on
+        in_view &= which_within(crowd.rows, first, first_row, height)
+        in_view &= which_within(crowd.cols, first, left * size, sensor.cols * size)
+        in_view &= ~which_within(crowd.agents, first, observer, 1)
+        while in_view:
+            at = unsigned(first + lowest_bit(in_view))
+            row, col = block_of(sensor, (crowd.rows[at], crowd.cols[at]))
+            mark(sensor, view, OTHER, (row - top, col - left))
+            in_view &= in_view - 1

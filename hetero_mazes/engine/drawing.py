@@ -1,0 +1,79 @@
+"""Drawing in one agent's view. Every cell passes through `block_of`, so nothing finer can leak."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hetero_mazes.compiling import jitable
+from hetero_mazes.engine.arrays import Record, unsigned
+from hetero_mazes.engine.lanes import LANES, copy_bit
+from hetero_mazes.engine.optics import GOAL, RECIPROCAL_BITS, ROAD, WALL, Optics
+
+Output = NDArray[Any]
+Place = tuple[int, int]  # a row and a column
+
+
+@jitable
+def row_and_col(optics: Optics, cell: int) -> Place:
+    row = cell * optics.per_col >> RECIPROCAL_BITS
+    return row, cell - row * optics.cols
+
+
+@jitable
+def block_of(sensor: Record, place: Place) -> Place:
+    row, col = place
+    return row * sensor.per_block >> RECIPROCAL_BITS, col * sensor.per_block >> RECIPROCAL_BITS
+
+
+@jitable
+def draw_terrain(
+    optics: Optics, sensor: Record, view: Output, floor: int, row: int, col: int
+) -> None:
+    """Draw the road and wall channels, and clear the rest."""
+    first = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
+    first += row * sensor.terrain_per_row
+    if sensor.is_one_run:
+        for channel in (ROAD, WALL):  # each spills into channels that are drawn after it
+            plane = channel * sensor.channel_stride
+            for at in range(0, sensor.channel_stride, LANES):
+                copy_bit(view, plane + at, optics.terrain, first + at, 1 << channel)
+        clear_from(view, GOAL * sensor.channel_stride)
+    else:
+        clear_from(view, 0)
+        copy_row_by_row(optics, sensor, view, first)
+
+
+@jitable
+def copy_row_by_row(optics: Optics, sensor: Record, view: Output, first: int) -> None:
+    for channel in (ROAD, WALL):
+        for row in range(sensor.rows):
+            source = unsigned(first + row * sensor.terrain_per_row)
+            target = unsigned(channel * sensor.channel_stride + row * sensor.row_stride)
+            for at in range(unsigned(sensor.cols)):
+                view[target + at] = optics.terrain[source + at] & (1 << channel) != 0
+
+
+@jitable
+def clear_from(view: Output, first: int) -> None:
+    for at in range(unsigned(first), unsigned(len(view))):
+        view[at] = 0
+
+
+@jitable
+def mark(sensor: Record, view: Output, channel: int, block: Place) -> None:
+    """Set `channel` at one block, which then no longer counts as road."""
+    row, col = block
+    zoom, plane = sensor.zoom, channel * sensor.channel_stride
+    if zoom == 1:
+        at = row * sensor.row_stride + col
+        view[unsigned(at)], view[unsigned(plane + at)] = 0, 1
+    else:
+        mark_zoomed(sensor, view, plane, row * zoom, col * zoom)
+
+
+@jitable
+def mark_zoomed(sensor: Record, view: Output, plane: int, top: int, left: int) -> None:
+    for row in range(top, min(top + sensor.zoom, sensor.rows)):
+        for col in range(left, min(left + sensor.zoom, sensor.cols)):
+            at = row * sensor.row_stride + col
+            view[at], view[plane + at] = 0, 1
