@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,7 +38,7 @@ class Outcome(NamedTuple):
 
 class Kernels(NamedTuple):
     look: Callable[..., None]
-    step: Callable[..., int]
+    step: Any
 
 
 @entry_point
@@ -139,3 +140,14 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
         return ALL_VALID
 
     return Kernels(entry_point(look, dtype), entry_point(step, f"{dtype}_{is_pair}"))
+
+
+def direct_step(kernels: Kernels, world: World, dtype: np.dtype[Any]) -> Callable[[Any], int]:
+    """`step` without Numba's look at each argument's type, which is a third of a small step.
+
+    It takes its arguments as one tuple. They must have the types here, with arrays in C order.
+    """
+    results = np.empty((0, 0)), np.empty((0, 0), bool), np.empty((0, 0, 0), np.int32)
+    views = np.empty((0, 0, 0), dtype)
+    example = world, np.empty((0, 0), np.int64), results, views, views, (0, 0), 0
+    return kernels.step.compile((numba.typeof(example),))  # type: ignore[no-any-return]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hetero_mazes import engine
 from hetero_mazes.engine.arrays import build_phases
-from hetero_mazes.engine.batch import INFO_KEYS, Infos, kernels_for, restart_all
+from hetero_mazes.engine.batch import INFO_KEYS, Infos, direct_step, kernels_for, restart_all
 from hetero_mazes.envs.global_state import StateEncoder
 from hetero_mazes.envs.snapshots import Snapshot, read_snapshot, take_snapshot
 from hetero_mazes.envs.spaces import Spaces
@@ -38,6 +38,7 @@ class Copies:
         "_final",
         "_world",
         "_kernels",
+        "_step",
         "_encoder",
     )
 
@@ -71,6 +72,7 @@ class Copies:
     def _bind(self) -> None:
         """Gather the engine's arguments again, after one of them was replaced."""
         self._world = self._new_world()
+        vars(self).pop("_step", None)
 
     def _new_world(self) -> tuple[Any, ...]:
         """The engine's arguments, with scratch space for one thread."""
@@ -78,6 +80,10 @@ class Copies:
         groups = self._layout, rules, self._optics, self._state, self._final
         crowd, claims = engine.build_crowd(self._optics), engine.build_claims(self._layout)
         return *map(tuple, groups), tuple(crowd), claims
+
+    @cached_property
+    def _step(self) -> Callable[[Any], int]:
+        return direct_step(self._kernels, self._world, self._spaces.dtype)
 
     def _restart(self, seed: int | None) -> None:
         if seed is not None or not self._has_reset:

@@ -1,5 +1,6 @@
 """Gymnasium's interface: one env in which a single controller moves the whole team."""
 
+from operator import itemgetter
 from typing import Any
 
 import gymnasium
@@ -13,6 +14,8 @@ from hetero_mazes.envs.copies import RENDER_FPS, RENDER_MODES
 from hetero_mazes.envs.parallel import Infos, MazeEnv, Observations, parallel_env
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, JOINT_ENTRY_POINT, TaskLike, task_names
+
+_INFO_VALUES = itemgetter(*INFO_KEYS)
 
 
 def joint_env(
@@ -102,7 +105,7 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
             # EPyMARL logs each value as one number, and bootstraps if `episode_limit` is set.
             info = {f"{a}_{key}": value for a, own in infos.items() for key, value in own.items()}
             return info | {"is_success": terminated, "episode_limit": truncated}
-        columns = np.array([[own[key] for own in infos.values()] for key in INFO_KEYS])
+        columns = np.array(list(map(_INFO_VALUES, infos.values()))).T
         return dict(zip(INFO_KEYS, columns, strict=True)) | {"is_success": terminated}
 
     def render(self, views: bool | list[str] = False) -> Any:

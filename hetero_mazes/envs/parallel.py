@@ -50,6 +50,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self._shape = count, *self._spaces.padded_shape
         self._actions = np.zeros((1, count), np.int64)
         self._pack: Any = struct.Struct(f"{count}q").pack_into  # takes integers of any kind, only
+        self._in_order = operator.itemgetter(*self._names) if count > 1 else _only_action
         rewards, ended = np.zeros((1, count)), np.zeros((2, 1), bool)
         infos = np.zeros(self._info_shape, np.int32)
         self._results = rewards, ended, infos
@@ -89,15 +90,15 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             raise RuntimeError("the episode is over; call reset()")
         names = self._names
         try:
-            self._pack(self._actions, 0, *[actions[name] for name in names])
+            self._pack(self._actions, 0, *self._in_order(actions))
         except (LookupError, TypeError, struct.error):
             self._take_irregular(actions)
         if len(actions) > len(names):
             self._take_irregular(actions)
 
         output = np.empty(self._output_shape, self._spaces.dtype)
-        invalid = self._kernels.step(
-            self._world, self._actions, self._results, output, output, (0, 1), _NEVER_RESTART
+        invalid = self._step(
+            (self._world, self._actions, self._results, output, output, (0, 1), _NEVER_RESTART)
         )
         if invalid != ALL_VALID:
             self.checked_action(names[invalid], actions[names[invalid]])
@@ -144,11 +145,9 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
 
     def _by_agent(self, output: Array, facts: Array) -> tuple[Observations, Infos]:
         views = output.reshape(self._shape) if self._same_shapes else self._unpadded(output[0])
-        observations, infos = {}, {}
-        for i, (active, arrived, collided, goal, hit_wall, phase, maze) in enumerate(
-            facts.tolist()
-        ):
-            name = self._names[i]
+        observations, infos, rows = {}, {}, facts.tolist()
+        for i, name in enumerate(self._names):
+            active, arrived, collided, goal, hit_wall, phase, maze = rows[i]
             observations[name] = views[i]
             infos[name] = {
                 "active": active,
@@ -175,6 +174,11 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             {name: timed_out and not terminated[name] for name in present},
             {name: infos[name] for name in present},
         )
+
+
+def _only_action(actions: Mapping[str, Any]) -> tuple[Any]:
+    """`itemgetter` gives no tuple for one name."""
+    return (actions["agent_0"],)
 
 
 def _called_by_black_death() -> bool:

@@ -132,15 +132,15 @@ class VectorEnv(Copies):
         return array.astype(np.int64, order="C")  # a copy: one compiled type, and ours alone
 
     def _play(self, arrays: tuple[Any, ...], total: int) -> int:
-        step = self._kernels.step
+        step = self._step
         (world, span), *others = self._shares
         if not others:
-            return step(world, *arrays, span, total)
+            return step((world, *arrays, span, total))
         if (invalid := check_actions(world, arrays[0])) != ALL_VALID:  # before any thread moves
             return invalid
         pool = _thread_pool(os.getpid())
-        pending = [pool.submit(step, theirs, *arrays, part, total) for theirs, part in others]
-        step(world, *arrays, span, total)
+        pending = [pool.submit(step, (theirs, *arrays, part, total)) for theirs, part in others]
+        step((world, *arrays, span, total))
         return max(job.result() for job in pending)
 
     def state(self) -> NDArray[np.float32]:
