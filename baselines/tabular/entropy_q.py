@@ -13,6 +13,7 @@ from scipy.special import entr, softmax
 
 from baselines.algorithm import Arrays
 from baselines.settings import settings
+from baselines.tabular.choosing import best_value, epsilon_greedy
 from baselines.tabular.learner import TabularLearner
 from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.q_learning import move_towards, state_value
@@ -21,8 +22,6 @@ from baselines.tabular.table import (
     BLANK_ROW,
     Table,
     add_row,
-    best_value,
-    epsilon_greedy,
     find_row,
     has_room,
     new_table,

@@ -2,17 +2,10 @@
 
 from typing import NamedTuple
 
+from baselines.tabular.choosing import best_value, epsilon_greedy
 from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.steps import Method
-from baselines.tabular.table import (
-    Table,
-    best_value,
-    epsilon_greedy,
-    find_row,
-    has_room,
-    new_table,
-    visit_row,
-)
+from baselines.tabular.table import Table, find_row, has_room, new_table, visit_row
 from hetero_mazes.engine import Floats, Ints, Record, jitable
 
 

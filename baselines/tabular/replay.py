@@ -7,14 +7,8 @@ Older visits weigh less, so the model follows a change without being told of it.
 
 import numpy as np
 
-from baselines.tabular.table import (
-    BLANK_ROW,
-    Table,
-    best_value,
-    find_row,
-    new_table,
-    visit_row,
-)
+from baselines.tabular.choosing import best_value
+from baselines.tabular.table import BLANK_ROW, Table, find_row, new_table, visit_row
 from hetero_mazes.engine import Ints, Record, below, jitable
 
 THE_END = -1  # in place of a row, for a step after which nothing more is paid

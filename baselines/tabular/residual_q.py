@@ -15,6 +15,7 @@ import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
 from baselines.arena import task_beneath
 from baselines.settings import settings
+from baselines.tabular.choosing import epsilon_greedy
 from baselines.tabular.learner import TabularLearner
 from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.replay import (
@@ -34,7 +35,7 @@ from baselines.tabular.residuals import (
     sum_values,
 )
 from baselines.tabular.steps import Method
-from baselines.tabular.table import epsilon_greedy, has_room, new_table, visit_row
+from baselines.tabular.table import has_room, new_table, visit_row
 from hetero_mazes.engine import NO_GOAL, Ints, Record, jitable
 from hetero_mazes.validation import Count, Fraction, Real
 

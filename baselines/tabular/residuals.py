@@ -6,8 +6,9 @@ the number of ways to place them all.
 
 from typing import NamedTuple
 
+from baselines.tabular.choosing import best_value
 from baselines.tabular.replay import THE_END, is_within_two_steps, usual_reward
-from baselines.tabular.table import BLANK_ROW, Table, best_value, find_row, visit_row
+from baselines.tabular.table import BLANK_ROW, Table, find_row, visit_row
 from hetero_mazes.engine import Floats, Ints, Record, jitable
 
 

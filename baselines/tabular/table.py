@@ -7,9 +7,10 @@ grows it: a loop stops when `has_room` fails, and Python calls `grown`.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from baselines.algorithm import Arrays
-from hetero_mazes.engine import Floats, Ints, Record, below, entry_point, jitable, uniform
+from hetero_mazes.engine import Floats, Ints, entry_point, jitable
 
 BLANK_ROW = 0  # stands for every state without a row, and keeps the initial values
 _FIRST_CAPACITY = 64
@@ -23,7 +24,7 @@ Key = Ints | tuple[int, ...]  # compiled code cannot make an array, but it can m
 class Table(NamedTuple):
     values: Floats  # (agents, capacity, actions)
     keys: Ints  # (agents, capacity, width): the start of the observation that each row is for
-    slots: Ints  # (agents, a power of two): rows by the hash of their keys
+    slots: NDArray[np.uint32]  # (agents, a power of two): rows by the hash of their keys
     counts: Ints  # (agents,): rows in use, the blank one included
 
 
@@ -70,7 +71,7 @@ def _holding(values: Floats, keys: Ints, counts: Ints) -> Table:
     """A table with these rows, and room for a step."""
     agents, used = len(counts), int(counts.max())
     capacity = max(_FIRST_CAPACITY, 1 << (used + _ROWS_A_STEP - 1).bit_length())
-    if agents * capacity * (values.shape[2] + keys.shape[2] + 4) * 8 > _MOST_BYTES:
+    if agents * capacity * (values.shape[2] + keys.shape[2] + 2) * 8 > _MOST_BYTES:
         raise ValueError(
             f"after {used:,} states an agent, the tables would pass 4 GiB; with this many agents "
             "or steps, use a learner that looks at the others less, or a deep one"
@@ -78,7 +79,7 @@ def _holding(values: Floats, keys: Ints, counts: Ints) -> Table:
     table = Table(
         values=np.zeros((agents, capacity, values.shape[2])),
         keys=np.zeros((agents, capacity, keys.shape[2]), np.int64),
-        slots=np.full((agents, 4 * capacity), BLANK_ROW, np.int64),
+        slots=np.full((agents, 4 * capacity), BLANK_ROW, np.uint32),
         counts=counts.copy(),
     )
     table.values[:, :used], table.keys[:, :used] = values[:, :used], keys[:, :used]
@@ -103,26 +104,26 @@ def has_room(table: Table) -> bool:
 
 
 @jitable
-def _slot_of(table: Table, agent: int, observation: Key) -> int:
+def _slot_of(table: Table, agent: int, observation: Key) -> np.uint64:
     """The slot that holds this observation's row, or the free one where it would go."""
-    width, last = table.keys.shape[2], table.slots.shape[1] - 1
+    width, last = table.keys.shape[2], np.uint64(table.slots.shape[1] - 1)
     mixed = np.uint64(0)
     for i in range(width):
         mixed = (mixed + np.uint64(observation[i])) * _GOLDEN
-    slot = int(np.int64(mixed >> np.uint64(32)) & last)
+    slot = mixed >> np.uint64(32) & last
     while table.slots[agent, slot] != BLANK_ROW:
         row, same = table.slots[agent, slot], 0
         while same < width and table.keys[agent, row, same] == observation[same]:
             same += 1
         if same == width:
             break
-        slot = (slot + 1) & last
+        slot = (slot + np.uint64(1)) & last
     return slot
 
 
 @jitable
 def find_row(table: Table, agent: int, observation: Key) -> int:
-    return int(table.slots[agent, _slot_of(table, agent, observation)])
+    return int(np.int64(table.slots[agent, _slot_of(table, agent, observation)]))
 
 
 @jitable
@@ -145,29 +146,3 @@ def visit_row(table: Table, agent: int, observation: Key, learning: bool) -> int
     if row == BLANK_ROW and learning:
         return add_row(table, agent, observation, table.values[agent, BLANK_ROW])
     return row
-
-
-@jitable
-def best_value(values: Floats, mind: Record) -> float:
-    best = values[0]
-    for action in range(1, mind.num_actions):
-        best = max(best, values[action])
-    return float(best)
-
-
-@jitable
-def epsilon_greedy(values: Floats, mind: Record, epsilon: float) -> int:
-    """Ties are broken at random, since all values start equal."""
-    if epsilon > 0 and uniform(mind) < epsilon:
-        return below(mind, mind.num_actions)
-    best = best_value(values, mind)
-    chosen = ties = 0
-    for action in range(mind.num_actions):
-        is_best = values[action] == best
-        chosen, ties = action if is_best else chosen, ties + is_best
-    if ties > 1:
-        skips, chosen = below(mind, ties), 0
-        while values[chosen] != best or skips:
-            skips -= values[chosen] == best
-            chosen += 1
-    return chosen

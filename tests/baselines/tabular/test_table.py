@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from baselines.tabular.choosing import epsilon_greedy
 from baselines.tabular.steps import MIND
 from baselines.tabular.table import (
     BLANK_ROW,
-    epsilon_greedy,
     find_row,
     grown,
     new_table,

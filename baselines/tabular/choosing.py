@@ -1,0 +1,46 @@
+"""From one row of action values to its best value, or to an action."""
+
+from hetero_mazes.engine import Floats, Record, below, jitable, uniform
+
+# Each loop is compiled twice, since the compiler unrolls the copy that has this constant count.
+_USUAL_ACTIONS = 5
+
+
+@jitable
+def best_value(values: Floats, mind: Record) -> float:
+    if mind.num_actions == _USUAL_ACTIONS:
+        return _highest(values, _USUAL_ACTIONS)
+    return _highest(values, mind.num_actions)
+
+
+@jitable
+def epsilon_greedy(values: Floats, mind: Record, epsilon: float) -> int:
+    if epsilon > 0 and uniform(mind) < epsilon:
+        return below(mind, mind.num_actions)
+    if mind.num_actions == _USUAL_ACTIONS:
+        return _greedy(values, _USUAL_ACTIONS, mind)
+    return _greedy(values, mind.num_actions, mind)
+
+
+@jitable
+def _highest(values: Floats, count: int) -> float:
+    best = values[0]
+    for action in range(1, count):
+        best = max(best, values[action])
+    return float(best)
+
+
+@jitable
+def _greedy(values: Floats, count: int, mind: Record) -> int:
+    """Ties are broken at random, since all values start equal."""
+    best = _highest(values, count)
+    chosen = ties = 0
+    for action in range(count):
+        is_best = values[action] == best
+        chosen, ties = action if is_best else chosen, ties + is_best
+    if ties > 1:
+        skips, chosen = below(mind, ties), 0
+        for action in range(count - 1):  # to the end, as an early exit would be unpredictable
+            skips -= values[action] == best
+            chosen += skips >= 0
+    return chosen
