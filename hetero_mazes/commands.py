@@ -1,5 +1,6 @@
 """What `hetero-mazes` and `hetero-baselines` share: running a verb, and reading `--set`."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -53,6 +54,7 @@ def run_command(
     description: str | None = None,
 ) -> None:
     """Run the verb that `argv` names. A user's mistake exits with a message, not a traceback."""
+    gc.freeze()  # the libraries hold no garbage, and searching them for it slows the exit
     try:
         with install_listener("numba:compile", CompileNotice(program)):
             tyro.extras.subcommand_cli_from_dict(
