@@ -73,7 +73,9 @@ def mark(sensor: Record, view: Output, channel: int, block: Place) -> None:
 
 @jitable
 def mark_zoomed(sensor: Record, view: Output, plane: int, top: int, left: int) -> None:
-    for row in range(top, min(top + sensor.zoom, sensor.rows)):
-        for col in range(left, min(left + sensor.zoom, sensor.cols)):
-            at = row * sensor.row_stride + col
-            view[at], view[plane + at] = 0, 1
+    height, width = min(sensor.zoom, sensor.rows - top), min(sensor.zoom, sensor.cols - left)
+    stride = sensor.row_stride
+    for row in range(top, top + height):
+        for col in range(left, left + width):
+            at = unsigned(row * stride + col)
+            view[at], view[unsigned(plane) + at] = 0, 1

@@ -10,7 +10,10 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from hetero_mazes.engine.arrays import Layout, State, distinct_floors
+from hetero_mazes.floor import Bools
 from hetero_mazes.task import Task
+
+_ALL = slice(None)
 
 
 class StateEncoder:
@@ -31,16 +34,16 @@ class StateEncoder:
         high = np.r_[[*corner, goals - 1, 1] * agents, corner * goals, np.ones(flags)]
         self.space = Box(low.astype(np.float32), high.astype(np.float32))
 
-    def encode(self, state: State) -> NDArray[np.float32]:
-        """One row for each copy."""
-        agents, mazes = state.agents, state.episodes["maze"]
+    def encode(self, state: State, copies: Bools | slice = _ALL) -> NDArray[np.float32]:
+        """One row for each of `copies`."""
+        agents, mazes = state.agents[copies], state.episodes["maze"][copies]
         columns = (
             *np.divmod(agents["cell"], self._cols),
             agents["goal"],
             agents["has_arrived_before"],
         )
         parts = (
-            np.stack(columns, axis=-1).reshape(len(mazes), -1),
+            np.stack(columns, axis=-1).reshape(len(mazes), 4 * agents.shape[1]),
             self._goals[mazes],
             self._floors[self._floor_of_maze[mazes]],
         )

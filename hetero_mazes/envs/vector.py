@@ -1,6 +1,5 @@
 """Many copies of a task stepped in one call, with arrays in and out."""
 
-import mmap
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, Infos, check_actions
 from hetero_mazes.envs.copies import Array, Copies
+from hetero_mazes.envs.outputs import Outputs
 from hetero_mazes.floor import Bools
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
@@ -22,7 +22,6 @@ from hetero_mazes.validation import whole_number
 Info = dict[str, Array]
 
 _MOST_THREADS = 1024
-_LAZY_FROM_BYTES = 2**20
 
 
 def vector_env(
@@ -38,7 +37,7 @@ class VectorEnv(Copies):
     After `reset(seed=s)`, copy i plays as a single env would after `reset(seed=s + i)`.
     """
 
-    _DERIVED = (*Copies._DERIVED, "_shares")
+    _DERIVED = (*Copies._DERIVED, "_outputs", "_shares")
 
     def __init__(self, task: Task, num_envs: int = 1, num_threads: int = 1) -> None:
         if task.finish == "each":
@@ -47,6 +46,10 @@ class VectorEnv(Copies):
         self._threads = min(whole_number(num_threads, "num_threads", 1, _MOST_THREADS), copies)
         super().__init__(task, copies, pad_grids=True)
         self._shape = copies, task.num_agents, *self._spaces.padded_shape
+
+    def _assemble(self) -> None:
+        super()._assemble()
+        self._outputs = Outputs(self._output_shape, self._spaces.dtype)
 
     def _bind(self) -> None:
         super()._bind()
@@ -100,8 +103,7 @@ class VectorEnv(Copies):
     def step(self, actions: ArrayLike) -> tuple[Array, NDArray[np.float64], Bools, Bools, Info]:
         self._require_reset("step()")
         chosen = self._integer_array(actions)
-        observations = np.empty(self._output_shape, self._spaces.dtype)
-        final_observations = _lazy_zeros(observations)
+        observations, final_observations = self._outputs.empty(), self._outputs.mostly_zeros()
         rewards, ended = np.empty(chosen.shape), np.empty((2, self._copies), bool)
         infos = np.empty(self._info_shape, np.int32)
 
@@ -152,17 +154,8 @@ class VectorEnv(Copies):
         """The global state of each copy after the last step, before any restart."""
         states = self.state()
         restarted = (self._state.episodes["steps"] == 0) & (self._final.episodes["steps"] > 0)
-        states[restarted] = self._encoder.encode(self._final)[restarted]
+        states[restarted] = self._encoder.encode(self._final, restarted)
         return states
-
-
-def _lazy_zeros(like: Array) -> Array:
-    """Few copies finish in a step. Fresh pages from the system cost nothing until they are used,
-    while `np.zeros` would clear all of a large array that the allocator had recycled.
-    """
-    if like.nbytes < _LAZY_FROM_BYTES:
-        return np.zeros(like.shape, like.dtype)
-    return np.ndarray(like.shape, like.dtype, mmap.mmap(-1, like.nbytes, access=mmap.ACCESS_COPY))
 
 
 def _by_key(infos: Infos) -> Info:
