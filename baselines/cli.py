@@ -100,7 +100,7 @@ def _train(algorithm: str, options: TrainOptions, settings: dict[str, Any]) -> N
 
 @contextmanager
 def _folder_for(given: Path | None, *names: str) -> Iterator[Path]:
-    from baselines.experiments.layout import slug
+    from baselines.experiments.sweep_folder import slug
 
     if given is not None:
         yield given
@@ -208,8 +208,8 @@ def sweep(
 
 def _fill(study: "Study", out: Path, jobs: int | None, scheduler: str | None) -> bool:
     """Whether every run succeeded."""
-    from baselines.experiments.layout import failure_note
     from baselines.experiments.sweep import fill
+    from baselines.experiments.sweep_folder import failure_note
 
     with _on_interrupt("run the same command again"):
         tried = fill(study, out, jobs, scheduler, progress=True)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 import hetero_mazes as hm
-from baselines.experiments.optima import optima
+from baselines.experiments.measuring.optima import optima
 
 
 def verdict(heading: str, episodes: pd.DataFrame, task: hm.Task | None) -> str:

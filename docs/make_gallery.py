@@ -9,8 +9,9 @@ from PIL import Image
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments.optima import optima
-from baselines.experiments.tables import in_words, to_markdown
+from baselines.experiments.measuring.optima import optima
+from baselines.experiments.reporting.tables import to_markdown
+from baselines.experiments.reporting.wording import in_words
 from hetero_mazes.rendering import draw_image
 from hetero_mazes.rendering.palette import PAPER
 

@@ -7,9 +7,10 @@ import pandas as pd
 import tyro
 
 import baselines
-from baselines.experiments.figures import INK, add_legend, saved_figure, scale_makespans
-from baselines.experiments.intervals import Estimate
-from baselines.experiments.tables import to_markdown, with_interval
+from baselines.experiments.measuring.intervals import Estimate
+from baselines.experiments.reporting.figures import INK, add_legend, saved_figure, scale_makespans
+from baselines.experiments.reporting.tables import to_markdown
+from baselines.experiments.reporting.wording import with_interval
 from hetero_mazes.rendering import agent_colour
 
 BLOCKS = ["1×1", "2×2", "4×4", "whole map"]  # in the order of the study
@@ -27,13 +28,13 @@ def main(folder: Path, /) -> None:
         for place, (label, rows) in enumerate(summary.groupby("label", sort=False)):
             value, low, high = rows[["makespan", "makespan_low", "makespan_high"]].to_numpy().T
             colour = agent_colour(place)
-            axes.plot(BLOCKS, value, "o-", color=colour, label=f" {label}")
+            axes.plot(BLOCKS, value, "o-", color=colour, label=label)
             axes.fill_between(np.arange(len(BLOCKS)), low, high, color=colour, alpha=0.18, lw=0)
             spans = map(Estimate, value, low, high)
             table[f"Makespan {label}"] = [with_interval(span, ".1f") for span in spans]
             table[f"Success {label}"] = [f"{share:.0%}" for share in rows["success_rate"]]
         optimum = summary["optimum"].mean()
-        axes.axhline(optimum, color=INK, linestyle="--", lw=1, label=" optimum without slip")
+        axes.axhline(optimum, color=INK, linestyle="--", lw=1, label="optimum without slip")
         axes.set_xlabel("Size of the blocks in which both agents see")
         axes.margins(0.08, 0.12)
         scale_makespans(axes)

@@ -15,7 +15,9 @@ import tyro
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments.intervals import estimate
+from baselines.experiments.measuring.intervals import estimate
+from baselines.experiments.reporting.tables import to_markdown
+from baselines.experiments.reporting.wording import with_interval
 
 Part = Literal["rooms", "small", "four", "slip", "ends", "door", "floors"]
 
@@ -105,9 +107,8 @@ def measure(learner: Learner, trial: Trial) -> "pd.Series[Any]":
 
 def table_row(runs: pd.DataFrame) -> dict[str, str]:
     """A run that is never steady is charged all its episodes."""
-    mean, low, high = estimate(runs["episodes_to_steady"], trim=0)
     return {
-        "Steady from": f"{mean:.0f} ({low:.0f}–{high:.0f})",
+        "Steady from": with_interval(estimate(runs["episodes_to_steady"], trim=0), ".0f"),
         "Never steady": f"{runs['never_steady'].sum()}",
         "Ends optimal": f"{runs['ends_optimal'].mean():.1%}",
         "Success": f"{runs['success_rate'].mean():.1%}",
@@ -117,15 +118,14 @@ def table_row(runs: pd.DataFrame) -> dict[str, str]:
 
 
 def compare(title: str, trials: list[Trial], learners: dict[str, Learner], jobs: int) -> None:
-    rows = {}
+    rows = []
     for label, learner in learners.items():
         work = (joblib.delayed(measure)(learner, trial) for trial in trials)
         runs = pd.DataFrame(joblib.Parallel(jobs)(work))
-        rows[label] = table_row(runs)
+        rows.append({"Learner": label, **table_row(runs)})
     exact = (runs["reference"] == "optimum").sum()
     print(f"\n{title}: {len(trials)} runs, {exact} of them against an exact optimum\n")
-    table = pd.DataFrame(rows).T.rename_axis("Learner")
-    print(table.to_markdown(disable_numparse=True), flush=True)
+    print(to_markdown(pd.DataFrame(rows)), flush=True)
 
 
 def main(

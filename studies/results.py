@@ -7,9 +7,10 @@ import pandas as pd
 import tyro
 
 import baselines
-from baselines.experiments.intervals import Estimate, estimate
+from baselines.experiments.measuring.intervals import Estimate, estimate
+from baselines.experiments.reporting.tables import to_markdown
+from baselines.experiments.reporting.wording import NOTHING, with_interval
 from baselines.experiments.results import load_results
-from baselines.experiments.tables import NOTHING, to_markdown, with_interval
 
 TABULAR = ["random", "independent-q", "joint-q", "entropy-q", "residual-q", "pmrl-om-q"]
 DEEP = ["a3c", "pmrl-om", "pmrl-plus", "ippo", "mappo"]

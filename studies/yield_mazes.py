@@ -12,7 +12,8 @@ import tyro
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments.intervals import estimate
+from baselines.experiments.measuring.intervals import estimate
+from hetero_mazes.validation import refuse_unknown
 
 FIRST_MAZE = 1000  # the bids were tuned on seeds below 100
 TEAMS = (2, 3, 4)
@@ -35,7 +36,9 @@ LEARNERS = {
     "ippo, team reward": Learner("ippo", reward_on="team"),
     "mappo, team reward": Learner("mappo", reward_on="team"),
     "pmrl-plus, team_bids=False": Learner("pmrl-plus", {"team_bids": False}, phases=1),
-    "pmrl-plus, coarse B": Learner("pmrl-plus", {"hidden_units": 64}, "arrival", 2, phases=1),
+    "pmrl-plus, coarse B": Learner(
+        "pmrl-plus", {"hidden_units": 64}, second_agents_block=2, phases=1
+    ),
 }
 
 
@@ -100,6 +103,7 @@ def main(
         out: Gets a row for each run and phase.
         jobs: Runs at once; -1 uses all cores.
     """
+    refuse_unknown("learner", learners, LEARNERS)
     out.parent.mkdir(parents=True, exist_ok=True)
     work = [
         joblib.delayed(measure)(label, agents, seed, steps)
@@ -107,11 +111,10 @@ def main(
         for seed in range(FIRST_MAZE, FIRST_MAZE + mazes)
         for agents in TEAMS
     ]
-    rows = []
-    for phases in joblib.Parallel(jobs, return_as="generator", verbose=1)(work):
-        rows += phases
-        pd.DataFrame(rows).to_csv(out, index=False)
-    print_tables(pd.DataFrame(rows))
+    finished = joblib.Parallel(jobs, return_as="generator", verbose=1)(work)
+    for count, rows in enumerate(finished):  # saved as they come, in case the study is stopped
+        pd.DataFrame(rows).to_csv(out, mode="a" if count else "w", header=not count, index=False)
+    print_tables(pd.read_csv(out))
 
 
 def print_tables(runs: pd.DataFrame) -> None:

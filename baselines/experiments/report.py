@@ -1,23 +1,21 @@
 """`report`: from runs to one self-contained page, with its figures and tables beside it."""
 
-import base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 
-from baselines.experiments import tables
-from baselines.experiments.animations import RULE, NotAnimated, animate, median_run
-from baselines.experiments.figures import MOST_CURVES, learning_figure
-from baselines.experiments.groups import Group, by_task, group_runs
-from baselines.experiments.measures import STREAK, TOLERANCE
-from baselines.experiments.results import Results
-from baselines.experiments.sections import Picture, Section, picture_path
-from baselines.experiments.summary import Runs, aggregate, as_results, run_rows
+from baselines.experiments.measuring.groups import Group, by_task, group_runs
+from baselines.experiments.measuring.measures import STREAK, TOLERANCE
+from baselines.experiments.reporting import tables
+from baselines.experiments.reporting.animations import NotAnimated, animate
+from baselines.experiments.reporting.figures import MOST_CURVES, learning_figure
+from baselines.experiments.reporting.page import Picture, Section, picture_path, to_html
+from baselines.experiments.reporting.wording import in_words, without_blanks
+from baselines.experiments.results import Results, Runs, as_results
+from baselines.experiments.summary import by_run, over_seeds
 
 PAGE = "report.html"
 MOST_FIGURES, MOST_ANIMATIONS = 100, 60  # beyond these a page is too slow to build and to open
@@ -36,7 +34,8 @@ _READING_THE_TABLES = Section(
         "so its row's figure is only a floor (≥). "
         "Forgetting is the rise in makespan over optimum on a phase, from its end to the run's.",
         "Where the planner has no exact answer, the lower bound stands in for the optimum, and "
-        f"the table says so. {RULE}",
+        "the table says so. Each animation is a greedy episode of the method's median run, by "
+        "makespan at the end of training. Of two middle runs it is the worse.",
     ],
 )
 
@@ -63,21 +62,22 @@ def report(
         raise ValueError("there are no runs to report")
 
     groups = group_runs(results.runs)
-    rows = run_rows(groups)
-    summary = aggregate(groups, rows)
-    words = tables.in_words(summary)
+    rows = by_run(groups)
+    summary = over_seeds(groups, rows)
+    words = in_words(summary)
     tables.write_table(words, out / "table", summary)
     tables.write_text(out / "table-by-run.csv", tables.to_csv(rows))
 
-    sections, gallery = [*_missing_runs(results), *extra], _Gallery(out, rows, import_algorithms)
+    sections, gallery = [*_missing_runs(results), *extra], _Gallery(out, import_algorithms)
+    task_tables = dict(iter(words.groupby("Task", sort=False))) if len(words) else {}
     for number, (name, on_task) in enumerate(by_task(groups).items(), 1):
-        table, notes = _table_of(words, name)
+        table, notes = _condensed(task_tables[name]) if name in task_tables else (None, [])
         shown = [*gallery.curves(number, on_task), *gallery.animations(number, on_task)]
         notes += [each for each in shown if isinstance(each, str)]
         pictures = [each for each in shown if isinstance(each, Picture)]
         sections.append(Section(name, notes, table, pictures))
 
-    tables.write_text(out / PAGE, _page(results, [*sections, _READING_THE_TABLES]))
+    tables.write_text(out / PAGE, to_html(results, [*sections, _READING_THE_TABLES]))
     return out / PAGE
 
 
@@ -86,7 +86,6 @@ class _Gallery:
     """Makes each task's pictures. In place of one that it cannot make, it says why."""
 
     out: Path
-    rows: pd.DataFrame
     import_algorithms: bool
     figures_left: int = MOST_FIGURES
     animations_left: int = MOST_ANIMATIONS
@@ -113,9 +112,7 @@ class _Gallery:
                 return
             path = picture_path(self.out, number, group.task_name, place, group.label)
             try:
-                yield animate(
-                    median_run(group, self.rows), group.label, path, self.import_algorithms
-                )
+                yield animate(group.median_run(), group.label, path, self.import_algorithms)
                 self.animations_left -= 1
             except NotAnimated as reason:
                 yield f"No animation of {group.label}: {reason}."
@@ -132,25 +129,9 @@ def _missing_runs(results: Results) -> list[Section]:
     return [Section("Missing or failed runs", [note], table)]
 
 
-def _table_of(words: pd.DataFrame, task_name: str) -> tuple[pd.DataFrame | None, list[str]]:
+def _condensed(words: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """A task's rows, and a sentence in place of the columns that are the same in all of them."""
-    if words.empty or (own := words[words["Task"] == task_name]).empty:
-        return None, []
-    own = tables.without_blanks(own.drop(columns="Task"))
+    own = without_blanks(words.drop(columns="Task"))
     shared = [name for name in _OFTEN_SHARED if name in own and own[name].nunique() == 1]
     sentence = " ".join(f"{name}: {own[name].iloc[0]}." for name in shared)
     return own.drop(columns=shared), [sentence] if shared else []
-
-
-def _page(results: Results, sections: Sequence[Section]) -> str:
-    template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["embedded"] = _embedded
-    versions = {pair for run in results.runs for pair in run.versions.items()}
-    return environment.from_string(template).render(
-        results=results, sections=sections, versions=sorted(versions)
-    )
-
-
-def _embedded(path: Path) -> str:
-    return f"data:image/{path.suffix[1:]};base64,{base64.b64encode(path.read_bytes()).decode()}"

@@ -1,14 +1,20 @@
 """The runs in a folder, and those that should be there and are not."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
 from baselines.algorithm import Arrays
-from baselines.experiments.layout import INDEX, failure_note, is_finished, read_index, run_folder
+from baselines.experiments.sweep_folder import (
+    INDEX,
+    failure_note,
+    is_finished,
+    read_index,
+    run_folder,
+)
 from baselines.runs import storage
 from baselines.runs.files import read_arrays
 from baselines.runs.record import Run
@@ -31,6 +37,9 @@ class Results:
     missing: list[Missing] = field(default_factory=list)
 
 
+Runs = Run | Iterable[Run] | Results | str | PathLike[str]
+
+
 def load_results(folder: str | PathLike[str]) -> Results:
     """The present study's runs in a sweep's folder; or else every run in or under `folder`."""
     folder = Path(folder)
@@ -45,6 +54,22 @@ def load_results(folder: str | PathLike[str]) -> Results:
     if not results.runs and not results.missing:
         raise FileNotFoundError(f"{folder} holds no runs: no {storage.HEADER} is in or under it")
     return results
+
+
+def as_results(runs: Runs) -> Results:
+    """Whatever `summarize` and `report` are given."""
+    if isinstance(runs, Results):
+        return runs
+    if isinstance(runs, str | PathLike):
+        return load_results(runs)
+    listed = [runs] if isinstance(runs, Run) else list(runs)
+    for run in listed:
+        if not isinstance(run, Run):
+            raise TypeError(
+                f"expected runs, not {type(run).__name__}; baselines.load reads a folder, and "
+                "Run.from_episodes takes in a table"
+            )
+    return Results("Results", listed)
 
 
 class _RunOnDisk(Run):
@@ -62,6 +87,7 @@ class _RunOnDisk(Run):
 
 
 def _load_sweep(out: Path) -> Results:
+    """The runs get the names that the study now has for them."""
     index = read_index(out)
     results = Results(index.title, [])
     for listing in index.conditions:

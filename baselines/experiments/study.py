@@ -1,19 +1,22 @@
 """A study: algorithms by tasks by seeds, checked as a whole. docs/sweeps.md describes the file."""
 
 import dataclasses
+import hashlib
 import inspect
+import json
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import hetero_mazes as hm
 from baselines.catalog import algorithm_class, make_algorithm
-from baselines.experiments.entries import (
-    MAX_CONDITIONS,
+from baselines.experiments.study_entries import (
     Choices,
     Entry,
     Table,
@@ -22,12 +25,12 @@ from baselines.experiments.entries import (
     with_nones,
     word_to_none,
 )
-from baselines.experiments.layout import fingerprint
 from baselines.training import plan_run
 from hetero_mazes.formats.reading import parse_toml, read_file
 from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number
 
 MAX_RUNS = 200_000
+MAX_CONDITIONS = 5_000  # each is checked by building its env
 _MISTAKES_SHOWN = 12
 _OPTIONS = ("eval_every", "eval_all_phases", "checkpoint_every")
 _TASK_KEYWORDS = {"change_at", *(field.name for field in dataclasses.fields(hm.Task))}
@@ -66,6 +69,30 @@ def load_study(path: str | PathLike[str]) -> Study:
     file = Path(path)
     with located(path):
         return Study.from_table(parse_toml(read_file(file)), file.parent, title=file.stem)
+
+
+def fingerprint(algorithm: str, settings: Table, scenario: str, options: Table) -> str:
+    """A hash of all that decides a run's results but its seed, and so not of any label."""
+    evaluation = options.get("eval_every"), options.get("eval_all_phases")
+    identity = json.dumps([algorithm, settings, _unnamed(scenario), evaluation], sort_keys=True)
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=64)
+def _unnamed(scenario: str) -> str:
+    table = parse_toml(scenario) | {"name": "", "description": ""}
+    return json.dumps(table, sort_keys=True, default=str)
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """An entry of `algorithms`, with one value for each setting that it varies."""
+
+    label: str
+    algorithm: str
+    settings: Table
+    tasks: set[str] | None  # the labels of the only ones to run it on
+    seeds: tuple[int, ...]
 
 
 class _Reader:
@@ -159,14 +186,15 @@ class _Reader:
                 self._task_groups.setdefault(group, []).append(label)
 
     def _find_task(self, name: str) -> hm.Task:
-        path = self._folder / name
         if name in hm.task_names():
             return hm.get_task(name)
+        # `Path.expanduser` would raise for a name that only starts with a tilde.
+        path = self._folder / os.path.expanduser(name)  # noqa: PTH111
         if path.suffix or path.is_file():
             return hm.get_task(path)
         raise unknown("task", name, hm.task_names())
 
-    def _variants(self, entry: Entry, seeds: tuple[int, ...]) -> Iterator["_Variant"]:
+    def _variants(self, entry: Entry, seeds: tuple[int, ...]) -> Iterator[_Variant]:
         if entry.name.startswith("__main__:"):
             raise ValueError("workers cannot import __main__; put the algorithm in a module")
         constructor = algorithm_class(entry.name)
@@ -210,15 +238,6 @@ class _Reader:
             raise ValueError("\n  ".join([f"{len(lines)} mistakes", *lines[:_MISTAKES_SHOWN]]))
         if lines:
             raise ValueError(lines[0])
-
-
-@dataclass(frozen=True)
-class _Variant:
-    label: str
-    algorithm: str
-    settings: Table
-    tasks: set[str] | None
-    seeds: tuple[int, ...]
 
 
 def _with_budget(settings: Table, budget: Table) -> Table:

@@ -6,12 +6,12 @@ from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
-from baselines.experiments.jobs import Job, Outcome
-from baselines.experiments.layout import failure_note, is_finished, run_folder, write_index
-from baselines.experiments.local import run_here
-from baselines.experiments.progress import SweepBar
 from baselines.experiments.results import Results, load_results
+from baselines.experiments.running.jobs import Job, Outcome
+from baselines.experiments.running.local import run_here
+from baselines.experiments.running.progress import SweepBar
 from baselines.experiments.study import Study, load_study
+from baselines.experiments.sweep_folder import failure_note, is_finished, run_folder, write_index
 from baselines.runs import storage
 from baselines.runs.files import locked
 from hetero_mazes.extras import require_extra
@@ -64,7 +64,7 @@ def fill(
         if scheduler is None:
             updates = run_here(to_do, at_once)
         else:
-            from baselines.experiments.cluster import run_on_cluster
+            from baselines.experiments.running.cluster import run_on_cluster
 
             updates = run_on_cluster(to_do, at_once, scheduler)
         warned: set[tuple[str, str]] = set()

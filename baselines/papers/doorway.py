@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from baselines.experiments.figures import learning_figure
-from baselines.experiments.groups import Group, group_runs
-from baselines.experiments.intervals import estimate, share
+from baselines.experiments.measuring.groups import Group, group_runs
+from baselines.experiments.measuring.intervals import estimate, share_of_runs
+from baselines.experiments.reporting.figures import learning_figure
+from baselines.experiments.reporting.page import Section, picture_path
+from baselines.experiments.reporting.tables import to_text, write_table
+from baselines.experiments.reporting.wording import NOTHING, with_interval
 from baselines.experiments.results import Results
-from baselines.experiments.sections import Section, picture_path
 from baselines.experiments.study import Study
-from baselines.experiments.tables import NOTHING, to_text, with_interval, write_table
-from baselines.papers.doorway_figures import detection_map, entropy_figure, patterns
-from baselines.papers.study_files import packaged_table
+from baselines.papers import packaged_table
+from baselines.papers.doorway_figures import detection_map, entropy_figure, giving_way
 from baselines.runs.record import Run
 
 PROPOSED = "entropy-q"
@@ -52,7 +53,7 @@ def conclude(results: Results, out: Path) -> list[Section]:
     sections += _converged_curves(groups, out)
     for runs in (group.runs for group in groups if group.label == PROPOSED):
         figures = [detection_map(runs, out), entropy_figure(runs, out)]
-        notes, animations = patterns([run for run in runs if has_converged(run)], out)
+        notes, animations = giving_way([run for run in runs if has_converged(run)], out)
         print(*notes, sep="\n")
         sections.append(Section("Interference states", pictures=figures))
         sections.append(Section("Who gives way", notes, pictures=animations))
@@ -89,7 +90,7 @@ def _our_row(group: Group) -> list[str]:
     return [
         group.label,
         _mean(np.array([run.table_rows for run in runs], float)).removesuffix(".0"),
-        with_interval(share(len(steps), len(runs)), ".0%"),
+        with_interval(share_of_runs(len(steps), len(runs)), ".0%"),
         _mean(steps),
         _mean(firsts),
         f"{len(firsts)} of {len(runs)}",

@@ -11,11 +11,11 @@ from matplotlib.image import AxesImage
 
 import hetero_mazes as hm
 from baselines.evaluation import replay
-from baselines.experiments.animations import is_finished, save_episode
-from baselines.experiments.curves import EPISODES, Curve
-from baselines.experiments.figures import GREY, INK, add_legend, draw_curve, saved_figure
-from baselines.experiments.intervals import estimate
-from baselines.experiments.sections import Picture, picture_path
+from baselines.experiments.measuring.curves import EPISODES, Curve
+from baselines.experiments.measuring.intervals import estimate
+from baselines.experiments.reporting.animations import all_arrived, save_episode
+from baselines.experiments.reporting.figures import GREY, INK, add_legend, draw_curve, saved_figure
+from baselines.experiments.reporting.page import Picture, picture_path
 from baselines.runs.record import Run
 from baselines.tabular.entropy_q import EntropyPolicy
 from hetero_mazes.engine import Floats
@@ -81,7 +81,7 @@ def entropy_figure(runs: Sequence[Run], out: Path) -> Picture:
             draw_curve(axes, Curve("all runs", x, estimate(entropies)), GREY)
             for run, entropy in zip(runs, entropies, strict=True):
                 if state in _policy(run).interference_states(agent):
-                    label = f" {agent_letter(agent)}, seed {run.seed}"
+                    label = f"{agent_letter(agent)}, seed {run.seed}"
                     axes.plot(x, entropy, color=agent_colour(agent), label=label)
                     break
             axes.set(title=f"Agent {agent_letter(agent)} in cell {cell}", xlabel=EPISODES)
@@ -102,9 +102,9 @@ def who_gives_way(scenes: Sequence[Scene]) -> int:
     return int(last_there.argmax())
 
 
-def patterns(converged: Sequence[Run], out: Path) -> tuple[list[str], list[Picture]]:
+def giving_way(converged: Sequence[Run], out: Path) -> tuple[list[str], list[Picture]]:
     """How often each agent learned to give way, and an episode of each that did."""
-    played = [(run, scenes) for run in converged if is_finished(scenes := replay(run))]
+    played = [(run, scenes) for run in converged if all_arrived(scenes := replay(run))]
     notes, pictures = [], []
     for agent in range(len(BEFORE_DOOR)):
         letter = agent_letter(agent)

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from baselines.experiments.groups import Group, group_runs
+from baselines.experiments.measuring.groups import Group, group_runs
+from baselines.experiments.reporting.page import Section, picture_path
+from baselines.experiments.reporting.tables import to_text, write_table
 from baselines.experiments.results import Results
-from baselines.experiments.sections import Section, picture_path
 from baselines.experiments.study import Study
-from baselines.experiments.tables import to_text, write_table
+from baselines.papers import packaged_table
 from baselines.papers import yielding_claims as claims
-from baselines.papers.study_files import packaged_table
 from baselines.papers.yielding_claims import A3C, DENSE, LSTM, MAIN, PLUS, POLICY, SIMPLE, VALUE
 from baselines.papers.yielding_figures import bids_figure, experiment_figure
 
@@ -24,10 +24,8 @@ EXPERIMENTS = {
 def study(seeds: int | None = None, full: bool = False) -> Study:
     table = packaged_table("yielding", seeds)
     if full:
-        for algorithm in table["algorithms"]:
-            algorithm["total_steps"] = FULL_STEPS
         for task in table["tasks"]:
-            task["change_at"] = FULL_CHANGE
+            task |= {"total_steps": FULL_STEPS, "change_at": FULL_CHANGE}
     return Study.from_table(table)
 
 

@@ -7,18 +7,18 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from baselines.experiments.groups import Group
-from baselines.experiments.intervals import estimate
-from baselines.experiments.measures import ends_optimal
-from baselines.experiments.phases import Phase, phases_of
-from baselines.experiments.tables import with_interval
+from baselines.experiments.measuring.groups import Group
+from baselines.experiments.measuring.intervals import estimate
+from baselines.experiments.measuring.measures import ends_optimal
+from baselines.experiments.measuring.phases import Phase, phases_of
+from baselines.experiments.reporting.wording import with_interval
 from baselines.runs.record import Run
 
 # The names in yielding.toml.
 MAIN, SIMPLE = "Yield-v0", "YieldSimple-v0"
 A3C, LSTM, DENSE, PLUS = "a3c", "pmrl-om, LSTM", "pmrl-om, dense", "pmrl-plus"
 POLICY, VALUE = "pmrl-om, policy LSTM", "pmrl-om, value LSTM"
-BEFORE, AFTER = 0, 1
+BEFORE, AFTER = BOTH = 0, 1  # the phases
 
 MOVING_EPISODES = 100
 LEAST_GAP = 0.01
@@ -75,6 +75,8 @@ class Beats:
 
 @dataclass(frozen=True)
 class Optimal:
+    """Most of the method's seeds end at the optimum."""
+
     label: str
     name: ClassVar[str] = "optimal"
 
@@ -105,29 +107,23 @@ def _shorter(*labels: str) -> Beats:
     return Beats("shorter", makespan, labels)
 
 
+_RICHER = Beats("richer", reward, [LSTM, A3C, DENSE], sign=-1)
+_STEADIER = Beats("steadier", spread, [LSTM, A3C, DENSE])
+
+# Each claim's words, task, phases and test.
 CLAIMS: list[tuple[str, str, tuple[int, ...], Beats | Optimal]] = [
-    ("PMRL-OM with the LSTM beats A3C", MAIN, (BEFORE, AFTER), _shorter(LSTM, A3C)),
-    ("It beats PMRL-OM without the LSTM", MAIN, (BEFORE, AFTER), _shorter(LSTM, DENSE)),
-    (
-        "It earns more than both",
-        MAIN,
-        (BEFORE, AFTER),
-        Beats("richer", reward, [LSTM, A3C, DENSE], -1),
-    ),
+    ("PMRL-OM with the LSTM beats A3C", MAIN, BOTH, _shorter(LSTM, A3C)),
+    ("It beats PMRL-OM without the LSTM", MAIN, BOTH, _shorter(LSTM, DENSE)),
+    ("It earns more than both", MAIN, BOTH, _RICHER),
     ("It converges to the fewest steps", MAIN, (AFTER,), Optimal(LSTM)),
-    ("It varies less than both", MAIN, (AFTER,), Beats("steadier", spread, [LSTM, A3C, DENSE])),
-    (
-        "The hidden layer is the LSTM's best place",
-        MAIN,
-        (BEFORE, AFTER),
-        _shorter(LSTM, POLICY, VALUE),
-    ),
+    ("It varies less than both", MAIN, (AFTER,), _STEADIER),
+    ("The hidden layer is the LSTM's best place", MAIN, BOTH, _shorter(LSTM, POLICY, VALUE)),
     ("The policy side beats the value side", MAIN, (BEFORE,), _shorter(POLICY, VALUE)),
     ("The value side beats the policy side", MAIN, (AFTER,), _shorter(VALUE, POLICY)),
-    ("Simple maze: the LSTM learns the optimum", SIMPLE, (BEFORE, AFTER), Optimal(LSTM)),
+    ("Simple maze: the LSTM learns the optimum", SIMPLE, BOTH, Optimal(LSTM)),
     ("Simple maze: the dense network does not", SIMPLE, (AFTER,), Misses(DENSE)),
-    ("Ours: pmrl-plus learns the optimum", MAIN, (BEFORE, AFTER), Optimal(PLUS)),
-    ("Ours: it does in the simple maze too", SIMPLE, (BEFORE, AFTER), Optimal(PLUS)),
+    ("Ours: pmrl-plus learns the optimum", MAIN, BOTH, Optimal(PLUS)),
+    ("Ours: it does in the simple maze too", SIMPLE, BOTH, Optimal(PLUS)),
 ]
 
 

@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import cast
 
 import hetero_mazes as hm
-from baselines.experiments import figures
-from baselines.experiments.animations import median_run
-from baselines.experiments.curves import STEPS, Curve, curve_of
-from baselines.experiments.groups import Group
-from baselines.experiments.sections import Picture
-from baselines.experiments.summary import run_rows
+from baselines.experiments.measuring.curves import STEPS, Curve, curve_of
+from baselines.experiments.measuring.groups import Group
+from baselines.experiments.reporting import figures
+from baselines.experiments.reporting.page import Picture
 from baselines.papers.yielding_claims import MOVING_EPISODES
 from hetero_mazes.rendering import agent_letter
 
@@ -34,7 +32,7 @@ def experiment_figure(groups: Sequence[Group | None], path: Path) -> Picture:
         figures.draw_curves(top, curves("steps"), STEPS)
         figures.mark_optimum(top, task, STEPS)
         selfish = {n: float(hm.selfish_makespan(task, phase=n)) for n in range(len(task.pools))}
-        style = {"label": " selfish", "color": figures.INK, "linestyle": "-."}
+        style = {"label": "selfish", "color": figures.INK, "linestyle": "-."}
         figures.mark_levels(top, task, STEPS, selfish, **style)
         figures.mark_changes(top, task, STEPS)
         figures.scale_makespans(top)
@@ -54,12 +52,12 @@ def experiment_figure(groups: Sequence[Group | None], path: Path) -> Picture:
 
 def bids_figure(groups: Sequence[Group], path: Path) -> Picture:
     """Seeds may settle on different goals, so a mean over them would show nobody's bids."""
-    task, rows = cast(hm.Task, groups[0].task), run_rows(list(groups))
+    task = cast(hm.Task, groups[0].task)
     goals = range(len(task.mazes[0].goals))
     with figures.saved_figure(path, 9, 0.3 + 2.3 * len(groups)) as figure:
         grid = figure.subplots(len(groups), task.num_agents, sharey="row", squeeze=False)
         for group, panels in zip(groups, grid, strict=True):
-            run = median_run(group, rows)
+            run = group.median_run()
             bids = [run.logs["bids"]] if "bids" in run.logs else []
             for agent, axes in enumerate(panels):
                 curves = [

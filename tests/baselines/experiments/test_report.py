@@ -12,13 +12,12 @@ from PIL import Image
 import baselines
 import hetero_mazes as hm
 from baselines import Run
-from baselines.experiments import figures, tables
-from baselines.experiments.animations import median_run
-from baselines.experiments.curves import STEPS
-from baselines.experiments.groups import group_runs
+from baselines.experiments.measuring.curves import STEPS
+from baselines.experiments.measuring.groups import group_runs
+from baselines.experiments.reporting import figures, tables
+from baselines.experiments.reporting.page import Section
+from baselines.experiments.reporting.wording import in_words
 from baselines.experiments.results import Missing, Results
-from baselines.experiments.sections import Section
-from baselines.experiments.summary import run_rows
 
 LABELS = ["<script>alert(1)</script>", r"_$\nocommand{$ & 5% #1", "=1+1|*b* [a](b)", "../../up"]
 CHANGING = hm.get_task("Yield-v0", change_at=100)
@@ -94,7 +93,9 @@ def test_labels_are_not_formulas_in_csv(out):
 
 def test_labels_stay_text_in_latex(out):
     assert r"\_\$\textbackslash{}nocommand\{\$ \& 5\% \#1" in (out / "table.tex").read_text("utf-8")
-    assert "{[}a{]} b-{}-c" in tables.to_latex(pd.DataFrame({"x": ["[a]\nb--c"]}))
+    latex = tables.to_latex(pd.DataFrame({"x": ["b--c\n[a]", "ε ≤ 1–2"]}))
+    assert r"\celllines{b-{}-c\\{[}a{]}} \\" in latex
+    assert r"$\epsilon$ $\leq$ 1--2 \\" in latex
 
 
 def test_a_label_with_an_underscore_first_is_in_the_legend(tmp_path, monkeypatch):
@@ -118,11 +119,11 @@ def test_the_optimum_steps_down_at_the_change():
 
 def test_the_animated_run_is_the_median_and_not_the_best():
     groups = group_runs(imported(steps, seed) for seed, steps in enumerate([30, 14, 40, 20]))
-    assert median_run(groups[0], run_rows(groups)).seed == 0
+    assert groups[0].median_run().seed == 0
 
 
 def test_a_count_of_runs_that_never_got_there_is_shown():
-    words = tables.in_words(baselines.summarize([imported(s, s, "Doorway-v0") for s in (13, 40)]))
+    words = in_words(baselines.summarize([imported(s, s, "Doorway-v0") for s in (13, 40)]))
     assert words["Episodes to steady"][0] == "≥ 6\n[1, 12]\n(1 never)"
 
 

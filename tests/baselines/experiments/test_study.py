@@ -109,6 +109,13 @@ def test_a_path_is_relative_to_the_study_file(tmp_path):
     assert pairs(load_study(tmp_path / "s.toml")) == [("random", "hall")]
 
 
+def test_a_tilde_in_a_path_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "hall.txt").write_text("A..a")
+    assert pairs(study(algorithms=["random"], tasks=["~/hall.txt"])) == [("random", "hall")]
+
+
 def test_the_fingerprint_follows_what_decides_results_and_nothing_else():
     def first(**changes):
         return study(**changes).conditions[0].fingerprint
@@ -155,6 +162,7 @@ def test_the_fingerprint_follows_what_decides_results_and_nothing_else():
         ({"keywords": {"view_radius": 1}}, "entry 1 (joint-q) on Doorway-v0: a tabular learner"),
         ({"keywords": {"slip": [0, 0.1]}}, "write vary = {slip = [0, 0.1]}"),
         ({"tasks": ["Dorway-v0"]}, "tasks, entry 1 (Dorway-v0): unknown task"),
+        ({"tasks": ["~draft.toml"]}, "~draft.toml: No such file"),
         ({"tasks": ["nowhere.toml"]}, "nowhere.toml: No such file"),
         ({"tasks": ["Yield-v0", "Yield-v0"]}, "the label 'Yield-v0' is used twice"),
         ({"eval_all_phases": True}, "eval_all_phases needs eval_every"),

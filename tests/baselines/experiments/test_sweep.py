@@ -7,10 +7,10 @@ from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments.groups import group_runs
-from baselines.experiments.jobs import Headway, Job, Outcome
-from baselines.experiments.progress import Forecast
+from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.results import Missing, load_results
+from baselines.experiments.running.jobs import Headway, Job, Outcome
+from baselines.experiments.running.progress import Forecast
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import fill, sweep
 from baselines.runs.files import locked
@@ -132,6 +132,12 @@ def test_loose_runs_that_differ_are_not_pooled(tmp_path):
     assert [run.label for run in load_results(tmp_path / "b").runs] == ["joint-q"]
     (tmp_path / "b" / "episodes.csv").unlink()
     assert [m.label for m in load_results(tmp_path).missing] == ["joint-q"]
+
+
+def test_sweeps_that_overlap_in_one_folder_give_a_warning(home):
+    shutil.copytree(home / "out", home / "again")
+    with pytest.warns(UserWarning, match="on hall has seed 10 more than once"):
+        assert baselines.summarize(home)["runs"].tolist() == [4, 4]
 
 
 def test_a_folder_without_runs_is_refused(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments.groups import group_runs
+from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.results import Results
 from baselines.papers import doorway, doorway_figures
 from tests.stage import DOWN, RIGHT, STOP, UP, started, step
@@ -53,7 +53,7 @@ def test_the_conclusion_prints_the_table_and_draws_every_figure(runs, tmp_path, 
 
 def test_a_pattern_that_never_occurs_is_said_not_to(runs, tmp_path):
     run = next(run for run in runs if run.label == "entropy-q" and doorway.has_converged(run))
-    notes, pictures = doorway_figures.patterns([run], tmp_path)
+    notes, pictures = doorway_figures.giving_way([run], tmp_path)
     assert (len(pictures), sum("in none of" in note for note in notes)) == (1, 1)
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 
 import hetero_mazes as hm
 from baselines import Run
-from baselines.experiments.groups import group_runs
+from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.results import Results
 from baselines.papers import yielding
 from baselines.papers.yielding_claims import A3C, CLAIMS, DENSE, LSTM, MAIN, PLUS, SIMPLE, verdicts

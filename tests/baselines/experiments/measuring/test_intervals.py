@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from baselines.experiments.curves import EPISODES, STEPS, curve_of
-from baselines.experiments.intervals import RESAMPLES, estimate, share
+from baselines.experiments.measuring.curves import EPISODES, STEPS, curve_of
+from baselines.experiments.measuring.intervals import RESAMPLES, estimate, share_of_runs
 
 
 @pytest.mark.parametrize("trim", [0, 0.25])
-@pytest.mark.parametrize("runs", [2, 5, 20])
+@pytest.mark.parametrize("runs", [2, 5, 200])
 def test_each_column_gets_what_scipy_gives_it_alone(runs, trim):
     values = np.random.default_rng(runs).exponential(size=(runs, 3))
     for column, *ours in zip(values.T, *estimate(values, trim), strict=True):
@@ -37,7 +37,7 @@ def test_a_run_without_a_value_is_not_trimmed_away():
 
 
 def test_a_share_of_none_still_has_an_interval():
-    assert share(0, 10) == pytest.approx((0, 0, 0.2775), abs=1e-4)
+    assert share_of_runs(0, 10) == pytest.approx((0, 0, 0.2775), abs=1e-4)
 
 
 def table_of(steps):

@@ -11,12 +11,10 @@ import joblib
 
 import hetero_mazes as hm
 from baselines.catalog import algorithm_class
-from baselines.experiments.jobs import Job, News, Outcome, headway
-from baselines.experiments.workers import Worker
+from baselines.experiments.running.jobs import SECONDS_BETWEEN_LOOKS, Job, News, Outcome, headway
+from baselines.experiments.running.workers import Worker
 from baselines.tabular.learner import TabularLearner
 from baselines.training import train
-
-_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def run_here(jobs: Sequence[Job], at_once: int | None) -> Generator[tuple[Job, News], None, None]:
@@ -36,12 +34,12 @@ def run_here(jobs: Sequence[Job], at_once: int | None) -> Generator[tuple[Job, N
                 worker, job = idle.pop(), waiting.popleft()
                 running[worker.begin(job)] = worker, job
                 yield job, None
-            done, _ = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+            done, _ = wait(running, SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
             for future in done:
                 worker, job = running.pop(future)
                 idle.append(worker)
                 yield job, worker.outcome(future)
-            if time.monotonic() > looked + _SECONDS_BETWEEN_LOOKS:
+            if time.monotonic() > looked + SECONDS_BETWEEN_LOOKS:
                 looked = time.monotonic()
                 yield from ((job, headway(job.folder)) for _, job in running.values())
         with ThreadPoolExecutor(len(idle)) as threads:

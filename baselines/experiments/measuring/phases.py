@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import hetero_mazes as hm
-from baselines.experiments.optima import Optima, optima
+from baselines.experiments.measuring.optima import Optima, optima
 from baselines.runs.record import Run
 from hetero_mazes.engine import Floats, Ints
 

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments import cluster
+from baselines.experiments.running import cluster
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import sweep
 from tests.baselines.experiments.troublemakers import MODULE, all_gone, eventually, stalled

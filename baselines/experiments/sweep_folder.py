@@ -4,28 +4,26 @@ A condition's folder ends in its fingerprint. So edited settings lead to another
 runs stay as they are; an edited label leads to the same one.
 """
 
-import hashlib
 import json
 import re
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, StringConstraints
 
+from baselines.experiments.study import Study, fingerprint
 from baselines.runs import storage
 from baselines.runs.files import replacing
-from hetero_mazes.formats.reading import parse_toml, read_file
+from hetero_mazes.formats.reading import read_file
 from hetero_mazes.validation import located, validated
-
-if TYPE_CHECKING:
-    from baselines.experiments.study import Study
 
 INDEX, RUNS = "sweep.json", "runs"
 _SAFE_NAME = r"^[A-Za-z0-9_-]+$"
 
 
 class Listing(BaseModel):
+    """A condition's names, and where its runs lie."""
+
     label: str
     task: str
     folder: Annotated[str, StringConstraints(pattern=_SAFE_NAME)]
@@ -40,21 +38,6 @@ class Index(BaseModel):
     conditions: list[Listing]
 
 
-def fingerprint(
-    algorithm: str, settings: dict[str, Any], scenario: str, options: dict[str, Any]
-) -> str:
-    """A hash of all that decides a run's results but its seed, and so not of any label."""
-    evaluation = options.get("eval_every"), options.get("eval_all_phases")
-    identity = json.dumps([algorithm, settings, _unnamed(scenario), evaluation], sort_keys=True)
-    return hashlib.sha256(identity.encode()).hexdigest()[:12]
-
-
-@lru_cache(maxsize=64)
-def _unnamed(scenario: str) -> str:
-    table = parse_toml(scenario) | {"name": "", "description": ""}
-    return json.dumps(table, sort_keys=True, default=str)
-
-
 def is_finished(folder: Path) -> bool:
     """Whether the run that belongs in a sweep's `folder` is whole. Any other run is an error."""
     if not (folder / storage.HEADER).exists():
@@ -66,7 +49,7 @@ def is_finished(folder: Path) -> bool:
     return header.finished
 
 
-def write_index(study: "Study", out: Path) -> Index:
+def write_index(study: Study, out: Path) -> Index:
     names = sorted(path.name for path in out.glob(f"{RUNS}/*_*"))
     folders = {name.rpartition("_")[2]: name for name in names if re.match(_SAFE_NAME, name)}
     listings = []

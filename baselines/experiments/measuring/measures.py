@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baselines.experiments.phases import Phase, phases_of
+from baselines.experiments.measuring.phases import Phase, phases_of
 from baselines.runs.record import Run
 
 TOLERANCE = 2  # steps above the optimum that are still near it

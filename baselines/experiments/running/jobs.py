@@ -12,9 +12,13 @@ from baselines.experiments.study import Condition
 from baselines.runs import storage
 from baselines.training import resume, train
 
+SECONDS_BETWEEN_LOOKS = 0.5  # at the headway of the runs that are under way
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A run that is still to do."""
+
     condition: Condition
     seed: int
     folder: Path

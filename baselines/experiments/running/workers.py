@@ -1,4 +1,8 @@
-"""Processes that carry out runs. Each has a pool to itself, so a crash costs only its own run."""
+"""Processes that carry out runs. Each has a pool to itself, so a crash costs only its own run.
+
+A new process imports this file before it can ignore Ctrl-C, so `jobs`, which is slow to import, is
+imported late.
+"""
 
 import multiprocessing
 import os
@@ -13,7 +17,7 @@ from typing import TYPE_CHECKING
 from joblib.externals.loky import ProcessPoolExecutor
 
 if TYPE_CHECKING:
-    from baselines.experiments.jobs import Job, Outcome
+    from baselines.experiments.running.jobs import Job, Outcome
 
 # The cores are shared out by run, and a sum must not depend on how many threads made it.
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -44,7 +48,7 @@ class Worker:
         self._started().submit(os.getpid)
 
     def begin(self, job: "Job") -> "Future[Outcome]":
-        from baselines.experiments.jobs import carry_out
+        from baselines.experiments.running.jobs import carry_out
 
         future: Future[Outcome]
         try:
@@ -56,7 +60,7 @@ class Worker:
 
     def outcome(self, future: "Future[Outcome]") -> "Outcome":
         """Of a future that is done. After a crash, the next run gets a new process."""
-        from baselines.experiments.jobs import Outcome, failure_text
+        from baselines.experiments.running.jobs import Outcome, failure_text
 
         if (error := future.exception()) is None:
             return future.result()
@@ -81,7 +85,7 @@ def _settle_in(parent: int) -> None:
     # Loky makes itself the default, which the processes that a run starts could not find.
     multiprocessing.set_start_method("spawn", force=True)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    pkgutil.resolve_name("baselines.experiments.jobs")
+    pkgutil.resolve_name("baselines.experiments.running.jobs")
 
 
 def _die_with(parent: int) -> None:

@@ -11,11 +11,10 @@ from typing import Any
 
 from hetero_mazes.validation import located
 
-MAX_CONDITIONS = 5_000  # each is checked by building its env
 MAX_LABEL = 200
 NONE = "none"  # TOML has no word for it
 
-Table = dict[str, Any]
+Table = dict[str, Any]  # of TOML
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Choices:
         """The label and the values of each combination."""
         for values in itertools.product(*self.varied.values()):
             chosen = dict(zip(self.varied, values, strict=True))
-            yield labelled(stem, chosen), self.fixed | chosen
+            yield _labelled(stem, chosen), self.fixed | chosen
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def one_line(text: Any) -> str:
     return text
 
 
-def labelled(stem: str, values: Mapping[str, Any]) -> str:
+def _labelled(stem: str, values: Mapping[str, Any]) -> str:
     """Such as `joint-q (alpha=0.1)`."""
     pairs = ", ".join(f"{key}={_spelled(value)}" for key, value in values.items())
     return f"{stem} ({pairs})" if pairs else stem

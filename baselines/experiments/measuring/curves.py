@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from baselines.experiments.groups import Group
-from baselines.experiments.intervals import Estimate, estimate
-from baselines.experiments.phases import phases_of
+from baselines.experiments.measuring.groups import Group
+from baselines.experiments.measuring.intervals import Estimate, estimate
+from baselines.experiments.measuring.phases import phases_of
 from baselines.runs.record import Run
 from hetero_mazes.engine import Floats
 

@@ -1,5 +1,6 @@
 """Drawing curves, and saving figures for a page and for a paper."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,10 +14,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 import hetero_mazes as hm
-from baselines.experiments.curves import STEPS, Curve, clock_for, curve_of, greedy_episodes
-from baselines.experiments.groups import Group
-from baselines.experiments.optima import optima
-from baselines.experiments.sections import Picture
+from baselines.experiments.measuring.curves import (
+    STEPS,
+    Curve,
+    clock_for,
+    curve_of,
+    greedy_episodes,
+)
+from baselines.experiments.measuring.groups import Group
+from baselines.experiments.measuring.optima import optima
+from baselines.experiments.reporting.page import Picture
 from baselines.runs.files import replacing
 from hetero_mazes.rendering import agent_colour
 
@@ -66,12 +73,12 @@ def learning_figure(groups: Sequence[Group], path: Path) -> Picture:
         for axes, (title, curves) in zip(row, panels.items(), strict=True):
             draw_curves(axes, curves, clock)
             axes.set_title(title)
-        for axes in row:
-            if task:
+        if task:
+            for axes in row:  # only now is the end of their shared axis known
                 mark_optimum(axes, task, clock)
                 mark_changes(axes, task, clock)
         scale_makespans(row[0])
-        figure.suptitle(fitted(groups[0].task_name, 90))
+        figure.suptitle(_fitted(groups[0].task_name, 90))
         add_legend(figure, row)
     return Picture(
         path.with_suffix(".png"),
@@ -94,8 +101,7 @@ def draw_curves(axes: Axes, curves: Sequence[Curve | None], clock: str) -> None:
 def draw_curve(axes: Axes, curve: Curve, colour: str, style: str = "-") -> None:
     marker = "o" if len(curve.x) == 1 else ""
     axes.fill_between(curve.x, curve.y.low, curve.y.high, color=colour, alpha=0.18, linewidth=0)
-    # The space keeps matplotlib from hiding a label that starts with an underscore.
-    label = " " + fitted(curve.label, 32)
+    label = _fitted(curve.label, 32)
     axes.plot(curve.x, curve.y.value, color=colour, linestyle=style, marker=marker, label=label)
 
 
@@ -103,7 +109,7 @@ def mark_optimum(axes: Axes, task: hm.Task, clock: str) -> None:
     best = {phase: optima(task, phase) for phase in _spans(axes, task, clock)}
     label = "optimum" if all(each.exact for each in best.values()) else "lower bound"
     levels = {phase: each.makespans.mean() for phase, each in best.items()}
-    mark_levels(axes, task, clock, levels, label=" " + label, color=INK, linestyle="--")
+    mark_levels(axes, task, clock, levels, label=label, color=INK, linestyle="--")
 
 
 def mark_levels(
@@ -117,7 +123,7 @@ def mark_levels(
 
 def mark_changes(axes: Axes, task: hm.Task, clock: str) -> None:
     for start, _ in list(_spans(axes, task, clock).values())[1:]:
-        axes.axvline(start, color=GREY, linewidth=1, linestyle=":", label=" change")
+        axes.axvline(start, color=GREY, linewidth=1, linestyle=":", label="change")
 
 
 def _spans(axes: Axes, task: hm.Task, clock: str) -> dict[int, tuple[float, float]]:
@@ -149,13 +155,14 @@ def add_legend(figure: Figure, panels: Sequence[Axes]) -> None:
         (label, str(line.get_color())): line
         for axes in panels
         for line in axes.get_lines()
-        if (label := str(line.get_label())).startswith(" ")
+        if not re.fullmatch(r"_child\d+", label := str(line.get_label()))  # one without a label
     }
-    labels = [label for label, _ in lines]
+    # The space keeps matplotlib from hiding a label that starts with an underscore.
+    labels = [f" {label}" for label, _ in lines]
     figure.legend(list(lines.values()), labels, loc="outside right center", handletextpad=0.4)
 
 
-def fitted(text: str, width: int) -> str:
+def _fitted(text: str, width: int) -> str:
     """At most two lines, so that a long label cannot squeeze the axes away."""
     lines = textwrap.wrap(text, width)
     if len(lines) > 2:  # variants differ at the end

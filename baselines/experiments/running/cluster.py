@@ -21,13 +21,20 @@ from uuid import uuid4
 
 import distributed
 
-from baselines.experiments.jobs import Headway, Job, News, Outcome, failure_text, headway
-from baselines.experiments.workers import Worker
+from baselines.experiments.running.jobs import (
+    SECONDS_BETWEEN_LOOKS,
+    Headway,
+    Job,
+    News,
+    Outcome,
+    failure_text,
+    headway,
+)
+from baselines.experiments.running.workers import Worker
 from baselines.runs import storage
 from baselines.runs.files import replacing
 
 SECONDS_A_LEG = 600
-_SECONDS_BETWEEN_LOOKS = 0.5
 _SECONDS_TO_CONNECT = 10
 _MOST_SUBMITTED = 2048  # enough to fill a large cluster, or to make an adaptive one grow
 
@@ -57,7 +64,7 @@ def run_on_cluster(
                 future.add_done_callback(lambda done: inbox.put((done.key, "done")))
                 submitted[key] = job, future
             try:
-                key, message = inbox.get(timeout=_SECONDS_BETWEEN_LOOKS)
+                key, message = inbox.get(timeout=SECONDS_BETWEEN_LOOKS)
             except queue.Empty:
                 continue
             if key not in submitted:
@@ -127,7 +134,7 @@ def _watch(
     """Carry out `job` to its end, or to the first checkpoint after `seconds`."""
     until, last = time.monotonic() + seconds, headway(job.folder)
     future, told = worker.begin(job), False
-    while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+    while not wait([future], SECONDS_BETWEEN_LOOKS).done:
         seen = headway(job.folder)
         if not is_wanted() or (seen and seen != last and time.monotonic() > until):
             worker.kill()

@@ -10,6 +10,7 @@ from hetero_mazes.engine import Floats, Ints
 
 RESAMPLES = 2000
 QUARTER = 0.25
+_RANKS_AT_ONCE = 2**18  # or the resamples of many runs would take gigabytes
 
 
 class Estimate(NamedTuple):
@@ -40,7 +41,12 @@ def estimate(values: ArrayLike, trim: float = QUARTER) -> Estimate:
         # Resampling ranks serves every column at once, where sorting each resample of a learning
         # curve would take most of a report's time.
         interval = stats.bootstrap(
-            (np.arange(runs),), trimmed_mean, n_resamples=RESAMPLES, method="percentile", rng=0
+            (np.arange(runs),),
+            trimmed_mean,
+            n_resamples=RESAMPLES,
+            batch=max(_RANKS_AT_ONCE // runs, 1),
+            method="percentile",
+            rng=0,
         ).confidence_interval
         value[varies] = stats.trim_mean(columns[:, varies], trim)
         low[varies], high[varies] = interval
@@ -57,7 +63,7 @@ def _weights(ranks: Ints, trim: float) -> Floats:
     return np.asarray(counts / kept.shape[1])
 
 
-def share(count: int, total: int) -> Estimate:
-    """A share of runs, with Wilson's interval, which stays honest at none and at all."""
+def share_of_runs(count: int, total: int) -> Estimate:
+    """With Wilson's interval, which stays honest at none and at all."""
     interval = stats.binomtest(count, total).proportion_ci(method="wilson")
     return Estimate(*np.array([count / total, *interval]))

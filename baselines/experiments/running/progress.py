@@ -9,7 +9,7 @@ from statistics import fmean
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from baselines.experiments.jobs import Headway, Job, News, Outcome
+from baselines.experiments.running.jobs import Headway, Job, News, Outcome
 
 _SECONDS_BETWEEN_UPDATES = 0.25
 

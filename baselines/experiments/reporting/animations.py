@@ -1,36 +1,22 @@
-"""A greedy episode of each method, from a typical seed."""
+"""A run's greedy episode as a GIF."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 import hetero_mazes as hm
 from baselines.catalog import BUILT_IN
 from baselines.evaluation import replay
-from baselines.experiments.groups import Group
-from baselines.experiments.sections import Picture
+from baselines.experiments.reporting.page import Picture
 from baselines.runs.files import replacing
 from baselines.runs.record import Run
 from hetero_mazes.rendering import Scene, save_gif
 
-RULE = (
-    "Each animation is a greedy episode of the method's median run, by makespan at the end of "
-    "training. Of two middle runs it is the worse."
-)
 _FAILURE_SHOWN = 40  # steps of an episode that never finishes, besides the shortest way
 _MOST_VIEWS = 2
 
 
 class NotAnimated(Exception):
     """Says why, for the reader of the report."""
-
-
-def median_run(group: Group, rows: pd.DataFrame) -> Run:
-    """`rows` are `run_rows`. Ties go by seed."""
-    own = rows[(rows["task"] == group.task_name) & (rows["label"] == group.label)]
-    ranked = own[~own.index.duplicated(keep="last")].sort_values(["makespan", "seed"])
-    return group.runs[ranked.index[len(ranked) // 2] if len(ranked) else 0]
 
 
 def animate(run: Run, label: str, path: Path, import_algorithms: bool = False) -> Picture:
@@ -54,17 +40,16 @@ def animate(run: Run, label: str, path: Path, import_algorithms: bool = False) -
 
 
 def save_episode(scenes: Sequence[Scene], path: Path, caption: str) -> Picture:
+    """One that never finishes is cut short."""
     outcome = f"{len(scenes) - 1} steps"
-    if not is_finished(scenes):
+    if not all_arrived(scenes):
         shown = min(len(scenes) - 1, hm.lower_bound(scenes[0].maze) + _FAILURE_SHOWN)
-        scenes, outcome = (
-            scenes[: shown + 1],
-            f"unfinished after {outcome} (the first {shown} shown)",
-        )
+        outcome = f"unfinished after {outcome} (the first {shown} shown)"
+        scenes = scenes[: shown + 1]
     with replacing(path.with_suffix(".gif")) as draft:
         save_gif(scenes, draft)
     return Picture(path.with_suffix(".gif"), f"{caption}: {outcome}.")
 
 
-def is_finished(scenes: Sequence[Scene]) -> bool:
+def all_arrived(scenes: Sequence[Scene]) -> bool:
     return bool((scenes[-1].held_goals >= 0).all())

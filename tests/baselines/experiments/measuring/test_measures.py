@@ -5,7 +5,7 @@ import pytest
 import baselines
 import hetero_mazes as hm
 from baselines import Run, summarize
-from baselines.experiments import optima
+from baselines.experiments.measuring import optima
 
 NEAR, FAR = hm.Maze.from_text("A..a.."), hm.Maze.from_text("A....a")  # optima 3 and 5
 CAP = 50
@@ -136,6 +136,12 @@ def test_runs_with_one_name_but_other_settings_or_tasks_are_not_pooled():
     assert table["label"][:2].tolist() == ["external (alpha=1)", "external (alpha=2)"]
     assert table["task"].nunique() == 3
     assert "slip=0.5" in table["task"][2]
+
+
+def test_settings_that_hold_lists_and_tables_are_compared_by_value():
+    settings = [{"a": [1, {"b": b}], "c": 0} for b in (2, 3)] + [{"c": 0.0, "a": [1, {"b": 2}]}]
+    runs = [Run.from_episodes({"steps": [3], "success": True}, settings=each) for each in settings]
+    assert summarize(runs)["runs"].tolist() == [2, 1]
 
 
 def test_the_planner_scores_the_optimum_in_every_phase():

@@ -1,0 +1,102 @@
+"""Any table as CSV, Markdown, LaTeX or plain text, with no label taken for markup."""
+
+import re
+import textwrap
+import unicodedata
+from pathlib import Path
+
+import pandas as pd
+from tabulate import tabulate
+
+from baselines.runs.files import replacing
+
+_HEADING_WIDTH = 10  # characters a line, in LaTeX
+# pdfLaTeX refuses these in text, and a label may well hold them.
+_SIGNS = {"≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx", "±": "pm", "∞": "infty"}
+_GREEK = {
+    each: (str.title if each.isupper() else str.lower)(unicodedata.name(each).split()[-1])
+    for each in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
+} | {"λ": "lambda", "Λ": "Lambda"}  # which Unicode spells otherwise
+_LATEX = str.maketrans(
+    {
+        **{mark: "\\" + mark for mark in "&%$#_{}"},
+        **{mark: "{" + mark + "}" for mark in "[]*`"},  # `\\[` and `\\*` are commands
+        **{sign: f"$\\{name}$" for sign, name in (_SIGNS | _GREEK).items()},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe first."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
+
+    texts = table.select_dtypes(exclude=["number", "boolean"])
+    return str(table.assign(**texts.map(as_text)).to_csv(index=False, lineterminator="\r\n"))
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    # A bracket is left alone around numbers, where it cannot start a link.
+    marks = r"[\\`*_<>|&$~@!]|\[(?![-\d.,% ]+\](?!\())|:(?=\S)|(?<=www)\."
+    header, *rows = [[re.sub(marks, r"\\\g<0>", cell) for cell in row] for row in _flat_rows(table)]
+    return str(tabulate(rows, header, tablefmt="pipe", disable_numparse=True)) + "\n"
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A `tabular` for the booktabs package. Cells keep their lines, which halves its width."""
+    headings = [textwrap.fill(name, _HEADING_WIDTH, break_long_words=False) for name in table]
+    header, *rows = (
+        " & ".join(map(_latex_cell, row)) + r" \\" for row in [headings, *table.to_numpy().tolist()]
+    )
+    lines = [
+        r"\providecommand{\celllines}[1]{\begin{tabular}[t]{@{}l@{}}#1\end{tabular}}%",
+        r"\begin{tabular}{" + "l" * len(table.columns) + "}",
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_cell(cell: object) -> str:
+    lines = [
+        re.sub("-(?=-)", "-{}", _one_line(line).translate(_LATEX)).replace("–", "--")
+        for line in str(cell).split("\n")
+    ]
+    return lines[0] if len(lines) == 1 else r"\celllines{" + r"\\".join(lines) + "}"
+
+
+def to_text(table: pd.DataFrame) -> str:
+    """For a terminal."""
+    return str(tabulate(table.to_numpy().tolist(), list(table.columns), disable_numparse=True))
+
+
+def write_table(table: pd.DataFrame, path: Path, numbers: pd.DataFrame | None = None) -> None:
+    """To `path` with each format's suffix. The CSV holds the unrounded `numbers`, if given."""
+    if numbers is None:
+        header, *rows = _flat_rows(table)
+        numbers = pd.DataFrame(rows, columns=header)
+    write_text(path.with_suffix(".csv"), to_csv(numbers))
+    write_text(path.with_suffix(".md"), to_markdown(table))
+    write_text(path.with_suffix(".tex"), to_latex(table))
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def _flat_rows(table: pd.DataFrame) -> list[list[str]]:
+    """The header and the rows, with each cell on one line."""
+    rows = [list(table.columns), *table.to_numpy().tolist()]
+    return [list(map(_one_line, row)) for row in rows]
+
+
+def _one_line(cell: object) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", str(cell))
