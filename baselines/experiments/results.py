@@ -50,7 +50,7 @@ def load_results(folder: str | PathLike[str]) -> Results:
         return Results(title, [storage.load(folder)])
     results = Results(title, [])
     for found in _runs_and_sweeps_under(folder):
-        _add(results, found)
+        _add_run_or_sweep(results, found)
     if not results.runs and not results.missing:
         raise FileNotFoundError(f"{folder} holds no runs: no {storage.HEADER} is in or under it")
     return results
@@ -125,7 +125,7 @@ def _natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda number: number.group().zfill(20), path.name)
 
 
-def _add(results: Results, folder: Path) -> None:
+def _add_run_or_sweep(results: Results, folder: Path) -> None:
     if (folder / INDEX).is_file():
         inner = _load_sweep(folder)
         results.runs += inner.runs

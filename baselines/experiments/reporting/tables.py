@@ -50,7 +50,7 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` for the booktabs package. Cells keep their lines, which halves its width."""
+    """A `tabular` for the booktabs package. Cells keep their lines, to make it narrower."""
     headings = [textwrap.fill(name, _HEADING_WIDTH, break_long_words=False) for name in table]
     header, *rows = (
         " & ".join(map(_latex_cell, row)) + r" \\" for row in [headings, *table.to_numpy().tolist()]
