@@ -6,12 +6,14 @@ lets us switch off Numba's reference counting, which otherwise costs more than t
 
 import hashlib
 import inspect
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,18 +33,31 @@ def entry_point(function: F, variant: str = "", also: tuple[Path, ...] = ()) -> 
     Numba notices edits only to the file that defines a function, so the cache is keyed by a hash
     of the engine, of `function`'s folder and of the folders in `also`. Give each set of argument
     types its own `variant`: processes that compile at once then never write different code to
-    one cache file.
+    one cache file. The key has the kind of CPU for the same reason, as a cluster may share a home.
     """
     folders = (_ENGINE, Path(inspect.getfile(function)).parent, *also)
-    sources = "".join(map(_hash_of_sources, folders)) + str(numba.config.BOUNDSCHECK)
-    fingerprint = hashlib.sha256(sources.encode()).hexdigest()[:12]
+    key = *map(_hash_of_sources, folders), numba.config.BOUNDSCHECK, get_host_cpu_features()
+    fingerprint = hashlib.sha256(repr(key).encode()).hexdigest()[:12]
     body = jitable(function)
 
     def call(*arguments: Any) -> Any:
         return body(*arguments)
 
     call.__qualname__ = f"{function.__name__}_{variant}_{fingerprint}"  # names the cache file
-    return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(call))
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(call))
+    except RuntimeError:  # Numba can write neither beside the package nor in the home folder
+        _warn_of_no_cache()
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(call))
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    warnings.warn(
+        "hetero-mazes has nowhere to keep compiled code, so every process compiles it again; "
+        "set NUMBA_CACHE_DIR to a folder that you can write to",
+        stacklevel=1,
+    )
 
 
 @cache
