@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -49,7 +49,7 @@ class Maze:
             goals=_distinct_free_cells("goal", goals, grid, grid.size),
             shared_goals=bool(shared_goals),
         )
-        regions = find_regions(grid, self.start_cells)
+        regions = _regions_of(self.shape, self.wall_bytes)
         check = self._check_shared_goals if shared_goals else self._check_own_goals
         check(regions[self.start_cells].tolist(), regions[self.goal_cells].tolist())
 
@@ -110,8 +110,9 @@ class Maze:
         starts_in, goals_in = Counter(start_regions), Counter(goal_regions)
         for region, count in starts_in.items():
             if goals_in[region] < count:
+                start = self.starts[start_regions.index(region)]
                 raise ValueError(
-                    f"the region around {self.starts[region]} has fewer shared goals "
+                    f"the region around {start} has fewer shared goals "
                     f"({goals_in[region]}) than starts ({count})"
                 )
         for number, goal in enumerate(self.goals):
@@ -152,11 +153,18 @@ def _frozen_walls(walls: ArrayLike) -> Bools:
     _check_sides(grid.shape)
     if grid.dtype != bool and not (grid.dtype.kind in "iuf" and np.isin(grid, (0, 1)).all()):
         raise ValueError("walls must hold only True and False, or 1 and 0")
-    is_whole = isinstance(grid.base, bytes) and len(grid.base) == grid.size
-    if is_whole and grid.dtype == bool and grid.flags.c_contiguous and not grid.flags.writeable:
+    # An array over bytes cannot be made writable again. Pillow's True is the byte 255, not 1.
+    is_frozen = isinstance(grid.base, bytes) and len(grid.base) == grid.size
+    is_frozen &= grid.dtype == bool and grid.flags.c_contiguous and not grid.flags.writeable
+    if is_frozen and grid.view(np.uint8).max() <= 1:
         return grid
-    # An array over bytes cannot be made writable again.
-    return np.ndarray(grid.shape, bool, grid.astype(bool).tobytes())
+    return np.ndarray(grid.shape, bool, (grid != 0).tobytes())
+
+
+@lru_cache(maxsize=1)  # the mazes of a pool often share one floor
+def _regions_of(shape: tuple[int, int], wall_bytes: bytes) -> Cells:
+    walls = np.ndarray(shape, bool, wall_bytes)
+    return find_regions(walls, np.arange(walls.size, dtype=np.int32)[~walls.ravel()])
 
 
 def _check_sides(shape: tuple[int, ...]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, PlainValidator
 from pydantic.dataclasses import dataclass
 
-from hetero_mazes.limits import MAX_AGENTS, MAX_SIDE
+from hetero_mazes.limits import MAX_AGENTS, MAX_GOAL_SLOTS, MAX_SIDE
 from hetero_mazes.maze import Maze
 from hetero_mazes.validation import (
     Count,
@@ -114,6 +114,7 @@ class Task:
 
     def __post_init__(self) -> None:
         self._check_mazes_agree()
+        self._check_goals_fit()
         if self.phase is not None and self.phase > len(self.changes):
             raise ValueError(f"phase is {self.phase}, but the last one is {len(self.changes)}")
         for keyword in ("coarsen", "view_radius"):
@@ -139,6 +140,14 @@ class Task:
                         f"{maze.num_agents} agents, but the first has shape {self.shape} and "
                         f"{self.num_agents}; all mazes of a task must agree in both"
                     )
+
+    def _check_goals_fit(self) -> None:
+        goals = [len(maze.goals) for pool in self.pools for maze in pool]
+        if len(goals) * max(goals) > MAX_GOAL_SLOTS:
+            raise ValueError(
+                f"{len(goals):,} mazes over all phases, times {max(goals):,} goals in the largest, "
+                f"is over the limit of {MAX_GOAL_SLOTS:,}; use fewer mazes or goals"
+            )
 
     @property
     def pools(self) -> tuple[Pool, ...]:

@@ -24,6 +24,11 @@ def open_floor(side, agents):
     return hm.Maze(np.zeros((side, side), bool), cells[:-1], cells[1:])
 
 
+def repeating(drawing, pool, changes, change=""):
+    steps = ", ".join(f"{{at = {step}{change}}}" for step in range(changes))
+    return f'map = "{drawing}"\npool = [{"{}, " * pool}]\nchanges = [{steps}]'
+
+
 @pytest.mark.parametrize(
     ("build", "message"),
     [
@@ -37,11 +42,27 @@ def open_floor(side, agents):
         (lambda: hm.generate("random", size=2048, num_agents=4097), "at most 4,096"),
         (lambda: hm.get_task(coarsen=range(1, 10**6)), "limit is 4,096"),
         (lambda: hm.vector_env(num_envs=10**9), "view_radius"),
+        (lambda: hm.Task.from_toml("\n" + "a." * 10**5 + "a = 1"), "line 2: .*dotted parts"),
+        (lambda: hm.Task.from_toml("[" + '\'a\' . "\\"".' * 10**4), "dotted parts"),
+        (lambda: hm.Task.from_toml(repeating("Aa", 2000, 1000)), "2,002,000 mazes"),
+        (lambda: hm.Task.from_toml(repeating("A" + "*" * 2000, 100, 100)), "2,001 starts and"),
     ],
 )
 def test_what_is_over_a_limit_is_refused_before_it_is_built(build, message):
     with refused_in_little_memory(message):
         build()
+
+
+def test_one_maze_of_many_goals_cannot_swell_a_large_pool():
+    many = hm.Maze(np.zeros((128, 128), bool), [(0, 0)], [*np.ndindex(128, 128)][1:], True)
+    few = hm.Maze(many.walls, many.starts, many.goals[:1])
+    with refused_in_little_memory("16,383 goals in the largest"):
+        hm.get_task([many, *[few] * 20_000])
+
+
+def test_changes_that_replace_a_pool_do_not_count_as_repeating_it():
+    task = hm.Task.from_toml(repeating("Aa", 2000, 1000, change=', map = "aA"'))
+    assert sum(map(len, task.pools)) == 3000
 
 
 @pytest.mark.parametrize("make", [hm.parallel_env, hm.env, hm.joint_env])

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import hetero_mazes as hm
 
@@ -51,3 +52,8 @@ def test_a_pool_on_one_floor_keeps_its_walls_once():
     pickled = pickle.dumps(hm.Task.from_toml(hm.get_task(pool).to_toml()))
     assert len(pickled) < 2 * first.walls.size
     assert len({id(maze.wall_bytes) for maze in pickle.loads(pickled).mazes}) == 1
+
+
+def test_walls_from_a_picture_make_the_same_maze_as_text():
+    picture = Image.fromarray(np.array([[0, 0, 255]], np.uint8)).convert("1")
+    assert hm.Maze(np.asarray(picture), [(0, 0)], [(0, 1)]) == hm.Maze.from_text("Aa#")

@@ -5,6 +5,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,10 @@ from hetero_mazes.validation import MaybeThousands
 
 BYTE_ORDER_MARK = "\ufeff"
 _MOST_QUOTED, _MOST_SEARCHED = 60, 1000  # characters of a line
+_CHUNK = 2**16
+
+# `tomllib` takes time and memory by the square of a key's parts. A map has too few letters to fit.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}""")
 
 # The usual slips in typed TOML, by a pattern in the line. The first that fits gives the advice.
 _TOML_ADVICE = {
@@ -37,7 +42,9 @@ def read_file(path: Path) -> str:
         raise FileNotFoundError(errno.ENOENT, "No such file; write paths with /, not \\", str(path))
     _check_size(path.stat().st_size)
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-        text = file.read(MAX_FILE_BYTES + 1)
+        # One read of the whole limit would reserve that much, however small the file.
+        chunks = iter(lambda: file.read(_CHUNK), "")
+        text = "".join(islice(chunks, MAX_FILE_BYTES // _CHUNK + 1))
     _check_size(len(text))  # a pipe tells no size beforehand
     if stray := re.search("[\0\udc80-\udcff]", text):
         raise ValueError(
@@ -82,6 +89,8 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 def parse_toml(text: str) -> dict[str, Any]:
     """The table in `text`. Anything wrong with it is a `ValueError`."""
     text = text.removeprefix(BYTE_ORDER_MARK)
+    if key := _LONG_KEY.search(text):
+        raise ValueError(f"line {line_at(text, key.start())}: this key has too many dotted parts")
     try:
         return tomllib.loads(text, parse_float=_read_float)
     except RecursionError:

@@ -3,12 +3,13 @@
 import dataclasses
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
 from hetero_mazes.formats.reading import line_at, parse_toml
 from hetero_mazes.formats.text import draw_text, parse_text
+from hetero_mazes.limits import MAX_REPEATED_CELLS
 from hetero_mazes.maze import Maze
 from hetero_mazes.task import KEYWORDS, Pool, Task
 from hetero_mazes.validation import located, refuse_unknown
@@ -16,26 +17,44 @@ from hetero_mazes.validation import located, refuse_unknown
 MAZE_KEYS = ("map", "starts", "goals", "shared_goals")
 PHASE_KEYS = (*MAZE_KEYS, "pool")
 WHOLE_MAP = "whole"  # stands for a view_radius of None, which TOML lacks
+_CELLS_A_MAZE = 8  # a maze itself takes the memory of about this many starts or goals
 
 Table = dict[str, Any]
+
+
+class Phase(NamedTuple):
+    """The arguments of `Maze` that a phase's table gives: for all its mazes, and for each."""
+
+    parts: Table
+    pool: list[Table]
+
+    @property
+    def is_one_whole_maze(self) -> bool:
+        return not self.pool and len(self.parts) == len(MAZE_KEYS)
 
 
 def parse_scenario(text: str, name: str = "custom") -> Task:
     """The task in `text`, called `name` unless it names itself."""
     table = parse_toml(text)
     refuse_unknown("key", table, (*PHASE_KEYS, *KEYWORDS, "change_at"))
-    pool = first = _read_phase(table, text, before=())
-    changes = []
+    phases, steps = [_read_phase(table, text)], []
     for number, change in enumerate(_tables(table, "changes"), start=1):
         with located(f"change {number}"):
             _check_keys(change, ("at", *PHASE_KEYS), heading="changes")
             if "at" not in change:
                 raise ValueError("`at` is missing: the step at which the change comes")
-            pool = _read_phase(change, text, before=pool)
-            changes.append((change["at"], pool))
+            phases.append(_read_phase(change, text))
+            steps.append(change["at"])
+    _check_growth(phases, len(text))
+
+    pools = [_build_pool(phases[0], before=())]
+    for number, phase in enumerate(phases[1:], start=1):
+        with located(f"change {number}"):
+            pools.append(_build_pool(phase, before=pools[-1]))
     keywords = {key: value for key, value in table.items() if key not in PHASE_KEYS}
     keywords["view_radius"] = _swapped(table.get("view_radius"), WHOLE_MAP, None)
-    return Task(first, name=name).replace(**keywords | {"changes": changes})
+    keywords["changes"] = list(zip(steps, pools[1:], strict=True))
+    return Task(pools[0], name=name).replace(**keywords)
 
 
 def _check_keys(table: Table, valid: tuple[str, ...], heading: str) -> None:
@@ -44,24 +63,15 @@ def _check_keys(table: Table, valid: tuple[str, ...], heading: str) -> None:
     refuse_unknown("key", table, valid)
 
 
-def _read_phase(table: Table, source: str, before: Pool) -> Pool:
-    """A phase's mazes. What its table leaves out is as in the phase before."""
-    given = _read_parts(table, source)
-    if "pool" not in table:
-        changed = tuple(_build(kept | given) for kept in [*map(_parts_of, before)] or [{}])
-        return changed[:1] if len(set(changed)) == 1 else changed
-    if not table["pool"]:
+def _read_phase(table: Table, source: str) -> Phase:
+    phase = Phase(_read_parts(table, source), [])
+    if "pool" in table and not table["pool"]:
         raise ValueError("a pool needs at least one maze")
-    shared_by_all = _common_parts(before) | given
-    pool: list[Maze] = []
     for index, entry in enumerate(_tables(table, "pool")):
         with located(f"maze {index} of the pool"):
             _check_keys(entry, MAZE_KEYS, heading="pool")
-            own = _read_parts(entry, source)
-            pool.append(_build(shared_by_all | own))
-            if "walls" not in own:
-                shared_by_all["walls"] = pool[-1].walls  # once frozen, they are not copied again
-    return tuple(pool)
+            phase.pool.append(_read_parts(entry, source))
+    return phase
 
 
 def _read_parts(table: Table, source: str) -> Table:
@@ -88,6 +98,39 @@ def _read_map(drawing: Any, source: str) -> Table:
                 return parse_text("\n" * (line_at(source, opening.end()) - 1) + drawing)
     with located("within the map"):
         return parse_text(drawing)
+
+
+def _check_growth(phases: list[Phase], characters: int) -> None:
+    """What a table leaves out is repeated, so a few lines can ask for any number of mazes."""
+    mazes, pool_size = 0, 1
+    for phase in phases:
+        pool_size = len(phase.pool) or (1 if phase.is_one_whole_maze else pool_size)
+        mazes += pool_size
+    tables = [parts for phase in phases for parts in (phase.parts, *phase.pool)]
+    cells = sum(
+        max((len(parts[key]) for parts in tables if isinstance(parts.get(key), list)), default=0)
+        for key in ("starts", "goals")
+    )
+    if mazes * (cells + _CELLS_A_MAZE) > MAX_REPEATED_CELLS + characters:
+        raise ValueError(
+            f"the pools and changes come to {mazes:,} mazes of up to {cells:,} starts and goals, "
+            "which would take about 2 GiB or more; use fewer mazes, changes or goals"
+        )
+
+
+def _build_pool(phase: Phase, before: Pool) -> Pool:
+    """What the phase leaves out is as in the one before."""
+    if phase.is_one_whole_maze or not (phase.pool or before):
+        return (_build(phase.parts),)
+    if not phase.pool:
+        changed = tuple(_build(_parts_of(maze) | phase.parts) for maze in before)
+        return changed[:1] if len(set(changed)) == 1 else changed
+    shared_by_all = _common_parts(before) | phase.parts
+    pool = []
+    for index, own in enumerate(phase.pool):
+        with located(f"maze {index} of the pool"):
+            pool.append(_build(shared_by_all | own))
+    return tuple(pool)
 
 
 def _build(parts: Table) -> Maze:
@@ -122,7 +165,10 @@ def _swapped(radius: Any, old: Any, new: Any) -> Any:
 
 
 def write_scenario(task: Task) -> str:
-    """The text that `parse_scenario` reads back. Keywords at their defaults are left out."""
+    """The text that `parse_scenario` reads back. Keywords at their defaults are left out.
+
+    A sweep finds its finished runs by a hash of this text, so a task's text must never change.
+    """
     table = {
         field.name: value
         for field in dataclasses.fields(task)

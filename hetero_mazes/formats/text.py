@@ -33,7 +33,8 @@ def parse_text(text: str) -> dict[str, Any]:
         raise ValueError("the map is empty")
 
     grid = np.frombuffer("".join(rows).encode(), "S1").reshape(len(rows), -1)
-    parts: dict[str, Any] = {"walls": grid == b"#"}
+    walls = np.ndarray(grid.shape, bool, (grid == b"#").tobytes())  # frozen, so mazes can share it
+    parts: dict[str, Any] = {"walls": walls}
     own_goals = _in_letter_order(letters, ascii_lowercase, line_numbers)
     shared_goals = np.argwhere(grid == b"*").tolist()
     if own_goals and shared_goals:

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from string import ascii_letters
 
 import numpy as np
 import pytest
@@ -44,6 +45,16 @@ def test_a_pool_shares_the_table_above_it_and_a_change_reaches_each_maze():
     )
     drawings = [[maze.to_text() for maze in pool] for pool in task.pools]
     assert drawings == [["A..a", ".A.a"], ["A.a.", ".Aa."]]
+
+
+def test_a_change_of_walls_keeps_them_once_for_the_whole_pool():
+    pool = "pool = [{starts = [[0, 0]]}, {starts = [[0, 1]]}]"
+    task = hm.Task.from_toml(f'map = "..a."\n{pool}\nchanges = [{{at = 5, map = "...#"}}]')
+    assert task.pools[1][0].wall_bytes is task.pools[1][1].wall_bytes
+
+
+def test_a_map_with_every_letter_between_dots_is_no_dotted_key():
+    assert hm.Task.from_toml(f'map = ".{".".join(ascii_letters)}."').num_agents == 26
 
 
 def test_a_file_saved_on_windows_is_the_same_task(tmp_path):
