@@ -60,7 +60,7 @@ def _size(space: Space[Any]) -> str:
     if isinstance(space, Discrete):
         return f"one of {space.n}"
     if isinstance(space, MultiDiscrete):
-        return f"{space.nvec.size} of {np.max(space.nvec)}"
+        return f"{space.nvec.size} of {np.max(space.nvec, initial=0)}"
     return str(space.shape or type(space).__name__)
 
 

@@ -1,6 +1,7 @@
 """Trying a trained policy, without teaching it anything."""
 
 import copy
+from itertools import islice
 from typing import cast
 
 import pandas as pd
@@ -9,11 +10,10 @@ from pettingzoo import ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import Episodes, PlaysFast, Policy
 from baselines.arena import Source, adapted, require_same_spaces, resolve, task_beneath, task_of
-from baselines.playing import as_columns, play_episode
+from baselines.playing import as_columns, episode_seeds, play_episode
 from baselines.runs.record import Run
 from baselines.runs.storage import Folder, load
 from baselines.runs.tables import episode_frame
-from baselines.settings import LEARNER_STREAM, derived_seed
 from hetero_mazes.rendering import Scene
 from hetero_mazes.validation import whole_number
 
@@ -47,18 +47,15 @@ def replay(
     opening = copy.deepcopy(maze_env)
     opening.reset(seed=seed)
     scenes = [opening.scene(views)]
-    policy_seed = derived_seed(seed, LEARNER_STREAM)
-    play_episode(
-        env, run.policy, seed, policy_seed, True, lambda _: scenes.append(maze_env.scene(views))
-    )
+    seeds = next(episode_seeds(seed))
+    play_episode(env, run.policy, *seeds, True, lambda _: scenes.append(maze_env.scene(views)))
     return scenes
 
 
 def play(env: ParallelEnv, policy: Policy, episodes: int, seed: int, greedy: bool) -> Episodes:
-    """The env and the policy are each seeded once."""
     if hasattr(policy, "play") and (task := task_of(env)):  # isinstance would outlast the episode
         return cast(PlaysFast, policy).play(task, episodes, seed, greedy)
-    seeds = [(seed, derived_seed(seed, LEARNER_STREAM)), *[(None, None)] * (episodes - 1)]
+    seeds = islice(episode_seeds(seed), episodes)
     return as_columns(play_episode(env, policy, *pair, greedy) for pair in seeds)
 
 

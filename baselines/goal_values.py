@@ -10,8 +10,8 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
-from baselines.algorithm import Arrays
 from baselines.arena import task_beneath
+from baselines.runs.files import fill as fill  # where deep/ still looks for it
 from baselines.settings import settings
 from hetero_mazes.engine import NO_GOAL, Floats, Ints, Record, below, jitable, record_type, uniform
 from hetero_mazes.validation import Fraction, Positive, Real
@@ -93,14 +93,6 @@ def new_goal_values(agents: int, goals: int, memory_length: int) -> GoalValues:
         took=np.zeros(ring, np.int64),
         episodes=np.zeros(agents, np.int64),
     )
-
-
-def fill(mine: Arrays, saved: Arrays) -> None:
-    """Copy arrays that may come from a file into `mine`, whose shapes and types stay."""
-    for name, values in mine.items():
-        if saved[name].shape != values.shape:
-            raise ValueError(f"the saved {name} has shape {saved[name].shape}, not {values.shape}")
-        values[...] = saved[name]
 
 
 @jitable

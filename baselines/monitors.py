@@ -43,9 +43,9 @@ class ProgressBar:
     def __init__(self, display: Progress, title: str, algorithm: Algorithm) -> None:
         steps = getattr(algorithm, "total_steps", None)
         self._counts_steps = bool(steps)
-        self.total = steps or getattr(algorithm, "episodes", None)
+        total = steps or getattr(algorithm, "episodes", None)
         self._display = display
-        self.bar = display.add_task(title, total=self.total, detail="starting")
+        self.bar = display.add_task(title, total=total, detail="starting")
         self._recent: deque[int] = deque(maxlen=RECENT_EPISODES)
         self._first: tuple[float, int] | None = None  # so that compiling is not in the rate
 

@@ -1,17 +1,26 @@
 """Playing episodes through PettingZoo's public calls, on any parallel env."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Policy
+from baselines.settings import LEARNER_STREAM, derived_seed
 
 # What a learner may know of its info; the rest is for measurement.
 PERMITTED_INFOS = ("active", "arrived", "collided", "goal")
+_STRANGER = "has no place in possible_agents for"
 
 StepResult = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
+
+
+def episode_seeds(seed: int) -> Iterator[tuple[int | None, int | None]]:
+    """For one episode after another: the env and the policy are each seeded once."""
+    yield seed, derived_seed(seed, LEARNER_STREAM)
+    yield from repeat((None, None))
 
 
 def play_episode(
@@ -30,11 +39,14 @@ def play_episode(
     first = infos.get(env.agents[0], {})
     returns = dict.fromkeys(env.possible_agents, 0.0)
     steps, collisions, timed_out = 0, 0, False
+    _require_all(env.agents, returns, _STRANGER)
     while env.agents:
+        _require_all(env.agents, observations, "gave no observation to")
         seen = {agent: observations[agent] for agent in env.agents}
         known = {agent: _permitted(infos.get(agent, {})) for agent in env.agents}
         result = env.step(policy.act(seen, known, greedy))
         observations, rewards, terminated, truncated, infos = result
+        _require_all([*env.agents, *rewards], returns, _STRANGER)
         steps += 1
         for agent, reward in rewards.items():
             returns[agent] += float(reward)
@@ -50,6 +62,12 @@ def play_episode(
         "collisions": collisions,
         "returns": list(returns.values()),
     }
+
+
+def _require_all(agents: Iterable[str], among: ByAgent, fault: str) -> None:
+    for agent in agents:
+        if agent not in among:
+            raise ValueError(f"the env {fault} its agent {agent!r}")
 
 
 def _permitted(info: ByAgent) -> ByAgent:

@@ -16,6 +16,7 @@ from baselines.catalog import BUILT_IN
 from baselines.evaluation import pinned_to, play
 from baselines.monitors import Monitor
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
+from baselines.runs.files import fill
 from baselines.runs.record import Run
 from baselines.runs.storage import LOG_NAME
 from baselines.runs.tables import GrowingTable, episode_columns, no_episodes, places_of
@@ -47,10 +48,7 @@ class RunRecorder:
             n: GrowingTable(no_episodes(self._agents)) for n in (_EPISODES, _EVALUATIONS)
         }
         if resumed:
-            self._tables, self._began = resumed.tables, self._began - resumed.seconds
-            if resumed.tally:
-                self._tally = Tally(*resumed.tally["returns"].shape)
-                self._tally.totals = resumed.tally
+            self._go_on_from(resumed)
         self._phase = int(self._tables[_EPISODES].rows_from(0)["phase"].max(initial=0))
 
         self._task = task = task_beneath(env)
@@ -60,6 +58,15 @@ class RunRecorder:
         if self._eval_every:
             untouched = copy.deepcopy(env)
             self._spare_env = cache(lambda phase: pinned_to(untouched, phase))
+
+    def _go_on_from(self, checkpoint: Checkpoint) -> None:
+        for name, table in self._tables.items():
+            if name not in checkpoint.tables or checkpoint.tables[name].types != table.types:
+                raise ValueError(f"the checkpoint is damaged: its {name[1:]} lack a usual column")
+        self._tables, self._began = checkpoint.tables, self._began - checkpoint.seconds
+        if checkpoint.tally:
+            self._tally = Tally(checkpoint.tally["started_at"].size, len(self._agents))
+            fill(self._tally.totals, checkpoint.tally)
 
     def add(self, episodes: Episodes) -> None:
         table = self._tables[_EPISODES]

@@ -9,8 +9,8 @@ from scipy import ndimage
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Policy, Recorder
 from baselines.arena import action_counts, task_beneath
-from baselines.playing import as_columns, play_episode
-from baselines.settings import LEARNER_STREAM, EpisodicBudget, derived_seed, settings
+from baselines.playing import as_columns, episode_seeds, play_episode
+from baselines.settings import EpisodicBudget, settings
 
 
 @settings
@@ -24,10 +24,9 @@ class _Reference(EpisodicBudget):
         policy = self.load_policy({})
         recorder.watch(self.load_policy({}))  # its own, so that evaluations draw no numbers here
         episodes, steps = self.limits()
-        played = total_steps = 0
+        played, total_steps, seeds = 0, 0, episode_seeds(seed)
         while played < episodes and total_steps < steps:
-            seeds = (None, None) if played else (seed, derived_seed(seed, LEARNER_STREAM))
-            row = play_episode(env, policy, seeds[0], seeds[1], greedy=False)
+            row = play_episode(env, policy, *next(seeds), greedy=False)
             recorder.add(as_columns([row], total_steps))
             played, total_steps = played + 1, total_steps + row["steps"]
         return policy

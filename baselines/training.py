@@ -23,9 +23,9 @@ from baselines.monitors import Monitor, TensorBoard, progress_bar
 from baselines.recording import RunRecorder
 from baselines.runs import storage
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
-from baselines.runs.files import locked
+from baselines.runs.files import SavedArrays, locked
 from baselines.runs.record import Run
-from hetero_mazes.validation import whole_number
+from hetero_mazes.validation import located, whole_number
 
 
 def train(
@@ -79,19 +79,24 @@ def resume(folder: storage.Folder, *, progress: bool = False) -> Run:
     if not storage.read_header(folder).finished:
         with locked(Path(folder)):
             if not (header := storage.read_header(folder)).finished:
-                return _go_on(header.to_run(), Path(folder), progress)
+                return _go_on(header, Path(folder), progress)
     return storage.load(folder)
 
 
-def _go_on(run: Run, folder: Path, progress: bool) -> Run:
-    if run.task is None:
-        raise ValueError(f"this run was on {run.env_name}, which is not saved; train it again")
-    env = hm.parallel_env(adapted(run.task, run.learner))
+def _go_on(header: storage.Header, folder: Path, progress: bool) -> Run:
+    with located(folder / storage.HEADER):
+        run = header.to_run()
+        if run.task is None:
+            raise ValueError(f"this run was on {run.env_name}, which is not saved; train it again")
+        names = "eval_every", "eval_all_phases", "checkpoint_every"
+        options: dict[str, Any] = {name: run.options.get(name) for name in names}
+        checked, env = plan_run(run.learner, run.task, {}, seed=run.seed, **options)
+        run.options |= checked.options
     checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
     if resumed := checkpoints.read():
         start = Start(checkpoint=resumed.learner)
         return _carry_out(run, env, checkpoints, start, progress, resumed)
-    policy = checkpoints.read_initial_policy() if run.options["has_init"] else None
+    policy = checkpoints.read_initial_policy() if run.options.get("has_init") else None
     return _carry_out(run, env, checkpoints, Start(policy=policy), progress)
 
 
@@ -156,7 +161,7 @@ def _policy_to_start_from(init: Run | storage.Folder, run: Run, env: ParallelEnv
     if earlier.policy_arrays is None or not _takes_start(run.learner):
         raise ValueError(f"for init=, {run.algorithm} must save its policy and take `start`")
     require_same_spaces(earlier.spaces, env)
-    return {name: values.copy() for name, values in earlier.policy_arrays.items()}
+    return SavedArrays({name: values.copy() for name, values in earlier.policy_arrays.items()})
 
 
 def _carry_out(

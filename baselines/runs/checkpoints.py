@@ -4,6 +4,7 @@ Each checkpoint adds a file with the table rows since the last, then replaces th
 learner's state, which says how many of those count. So its cost does not grow with the run.
 """
 
+import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from baselines.algorithm import Arrays
-from baselines.runs.files import group, read_arrays, under, write_arrays
+from baselines.runs.files import fill, group, read_arrays, under, write_arrays
 from baselines.runs.storage import CHECKPOINT, CHECKPOINT_STATE
 from baselines.runs.tables import GrowingTable
 from hetero_mazes.limits import MAX_COUNT
+from hetero_mazes.validation import located
 
 DEFAULT_SECONDS = 30
 
@@ -66,14 +68,15 @@ class Checkpoints:
         if not self._state.exists():
             return None
         state = read_arrays(self._state)
-        self._parts, total_steps = state["counts"].tolist()
-        found = Checkpoint(group("learner", state), group("tally", state), state["seconds"].item())
-        for part in range(self._parts):
-            for name, columns in _tables_in(read_arrays(self._part(part))).items():
-                if name in found.tables:
-                    found.tables[name].extend(columns)
-                else:
-                    found.tables[name] = GrowingTable(columns)
+        counts, seconds = np.zeros(2, np.int64), np.zeros(1)
+        with located(self._state):
+            fill({"counts": counts, "seconds": seconds}, state)
+        self._parts, total_steps = counts.tolist()
+        found = Checkpoint(group("learner", state), group("tally", state), seconds.item())
+        for path in map(self._part, range(self._parts)):
+            rows = read_arrays(path)
+            with located(path):
+                _add_rows(found.tables, rows)
         self._rows_saved = {name: table.length for name, table in found.tables.items()}
         self._schedule(total_steps)
         return found
@@ -90,9 +93,17 @@ class Checkpoints:
         return self._folder / f"rows-{number}.safetensors"
 
 
-def _tables_in(arrays: Arrays) -> dict[str, Arrays]:
-    tables: dict[str, Arrays] = {}
+def _add_rows(tables: dict[str, GrowingTable], arrays: Arrays) -> None:
+    if stray := [key for key in arrays if not re.match(r"[^/]+/\d+/", key)]:
+        raise ValueError(f"the array {stray[0]!r} is no column of a table")
+    parts: dict[str, Arrays] = {}
     for key in sorted(arrays, key=lambda key: int(key.split("/")[1])):
-        table, _, column = key.split("/", 2)
-        tables.setdefault(table, {})[column] = arrays[key]
-    return tables
+        name, _, column = key.split("/", 2)
+        parts.setdefault(name, {})[column] = arrays[key]
+    for name, columns in parts.items():
+        if len({values.size for values in columns.values()}) > 1:
+            raise ValueError(f"the columns of {name!r} differ in length")
+        if name in tables:
+            tables[name].extend(columns)
+        else:
+            tables[name] = GrowingTable(columns)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import hetero_mazes as hm
-from baselines.runs.tables import EPISODE_COLUMNS, places_of
+from baselines.runs.tables import EPISODE_COLUMNS, ZERO_IF_UNKNOWN, places_of
 
 
 def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
@@ -23,7 +23,7 @@ def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
         raise ValueError("total_steps falls; give one run's episodes, in the order that they ended")
     if task:
         table = table.assign(**places_of(table, task))
-    defaults = {"episode": np.arange(len(table)), "phase": 0, "maze": 0, "collisions": 0}
+    defaults = {"episode": np.arange(len(table)), **ZERO_IF_UNKNOWN}
     table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
     others = [name for name in table if name not in EPISODE_COLUMNS]
     return table[[*EPISODE_COLUMNS, *others]].astype(EPISODE_COLUMNS)

@@ -12,6 +12,7 @@ from pettingzoo import ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, LoadsPolicy, Policy, SavesItself
 from baselines.catalog import as_json, make_algorithm
+from baselines.runs.files import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
 from hetero_mazes.validation import located, whole_number
 
@@ -102,10 +103,7 @@ class Run:
                 f"this run has no saved policy: for that, {self.algorithm} needs `load_policy`, "
                 "and its policy needs `arrays`"
             )
-        try:
-            return self.learner.load_policy(self.policy_arrays)
-        except KeyError as error:
-            raise ValueError(f"the saved policy lacks the array {error}") from None
+        return self.learner.load_policy(SavedArrays(self.policy_arrays))
 
     def keep(self, learner: Algorithm, policy: Policy) -> None:
         """Hold the outcome of training."""

@@ -19,14 +19,14 @@ EPISODE_COLUMNS: dict[str, type] = {
     "success": np.bool_,
     "collisions": np.int64,
 }
-_ZERO_IF_UNKNOWN = {"phase": 0, "maze": 0, "collisions": 0}
+ZERO_IF_UNKNOWN = {"phase": 0, "maze": 0, "collisions": 0}
 
 
 def episode_columns(episodes: Episodes, agents: Sequence[Any], first: int = 0) -> Arrays:
     """The columns of `run.episodes`, with the episodes numbered from `first`."""
     refuse_unknown("column", episodes, (*EPISODE_COLUMNS, "returns"))
     count = np.size(episodes.get("steps", 0))
-    given = {"episode": np.arange(first, first + count), **_ZERO_IF_UNKNOWN, **episodes}
+    given = {"episode": np.arange(first, first + count), **ZERO_IF_UNKNOWN, **episodes}
     if missing := [name for name in (*EPISODE_COLUMNS, "returns") if name not in given]:
         raise ValueError(f"episodes need {' and '.join(missing)} too")
     columns: Arrays = {}
@@ -71,25 +71,25 @@ class GrowingTable:
     """Columns with the names and types of the first that it is given."""
 
     def __init__(self, columns: Arrays) -> None:
-        self._types = {name: values.dtype for name, values in columns.items()}
+        self.types = {name: values.dtype for name, values in columns.items()}
         self._bytes = {name: bytearray() for name in columns}
         self.length = 0
         self.extend(columns)
 
     def extend(self, columns: Mapping[str, Any]) -> None:
-        if columns.keys() != self._types.keys():
-            raise ValueError(f"this table has the columns {list(self._types)}, not {list(columns)}")
-        for name, kind in self._types.items():
+        if columns.keys() != self.types.keys():
+            raise ValueError(f"this table has the columns {list(self.types)}, not {list(columns)}")
+        for name, kind in self.types.items():
             self._bytes[name] += np.asarray(columns[name], kind).tobytes()
         self.length += np.size(next(iter(columns.values())))
 
     def rows_from(self, first: int) -> Arrays:
         return {
             name: np.frombuffer(self._bytes[name], kind)[first:].copy()
-            for name, kind in self._types.items()
+            for name, kind in self.types.items()
         }
 
     def to_frame(self) -> pd.DataFrame:
         """Shares the table's memory, so nothing can be added afterwards."""
-        columns = {name: np.frombuffer(self._bytes[name], t) for name, t in self._types.items()}
+        columns = {name: np.frombuffer(self._bytes[name], t) for name, t in self.types.items()}
         return pd.DataFrame(columns, copy=False)

@@ -11,12 +11,13 @@ from pettingzoo import ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Episodes
 from baselines.arena import action_counts
-from baselines.runs.files import group, under
+from baselines.runs.files import fill, group, under
 from baselines.settings import LEARNER_STREAM, derived_seed
 from baselines.tabular.loops import CompiledLoop, Pace
 from baselines.tabular.steps import MIND, Memory, Method, steps_from_python
 from baselines.tabular.table import Table, grown, read_table, table_arrays
 from hetero_mazes.engine import Ints, Records, new_streams
+from hetero_mazes.validation import whole_number
 
 
 def read_spaces(env: ParallelEnv) -> tuple[Ints, Ints]:
@@ -26,7 +27,7 @@ def read_spaces(env: ParallelEnv) -> tuple[Ints, Ints]:
         space = env.observation_space(agent)
         if isinstance(space, Discrete):
             sizes.append(np.array([space.n]))
-        elif isinstance(space, MultiDiscrete) and space.nvec.ndim == 1:
+        elif isinstance(space, MultiDiscrete) and space.nvec.ndim == 1 and space.nvec.size:
             sizes.append(space.nvec)
         else:
             raise ValueError(
@@ -38,6 +39,10 @@ def read_spaces(env: ParallelEnv) -> tuple[Ints, Ints]:
     for row, size in zip(padded, sizes, strict=True):
         row[: len(size)] = size
     return padded, np.array(action_counts(env), np.int64)
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return values.dtype.kind == "f" and all(map(float.is_integer, values.tolist()))
 
 
 class TabularPolicy:
@@ -85,12 +90,17 @@ class TabularPolicy:
 
     def reset(self, env: ParallelEnv, seed: int | None) -> None:
         self._numbers = {agent: i for i, agent in enumerate(env.possible_agents)}
+        self._lengths = [math.prod(env.observation_space(agent).shape) for agent in self._numbers]
+        if (len(self._lengths), max(self._lengths)) != self.state_sizes.shape:
+            raise ValueError("the policy does not fit this env: its agents or observations differ")
         if seed is not None:
             self._minds = self.new_minds(seed)
 
     def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
-        pace = Pace(0.0 if greedy else self.config.epsilon, learning=False)
-        return self.choose(self._minds, observations, infos, pace)
+        return self.choose(self._minds, observations, infos, self._without_learning(greedy))
+
+    def _without_learning(self, greedy: bool) -> Pace:
+        return Pace(0.0 if greedy else self.config.epsilon, learning=False)
 
     def choose(self, minds: Records, observations: ByAgent, infos: ByAgent, pace: Pace) -> ByAgent:
         minds["active"] = False
@@ -106,8 +116,13 @@ class TabularPolicy:
         array = np.zeros((self.num_agents, self.width), np.int64)
         for agent, number in self._numbers.items():
             if agent in observations:
-                seen = np.ravel(observations[agent])[: self.width]
-                array[number, : len(seen)] = seen
+                seen, length = np.ravel(observations[agent]), self._lengths[number]
+                if len(seen) != length or (seen.dtype.kind not in "iub" and not _is_whole(seen)):
+                    raise ValueError(
+                        f"{agent} observed {observations[agent]!r:.60}, but its space holds "
+                        f"whole numbers, {length} at a time"
+                    )
+                array[number, :length] = seen[: self.width]
         return array
 
     def play(self, task: hm.Task, episodes: int, seed: int, greedy: bool) -> Episodes:
@@ -117,7 +132,7 @@ class TabularPolicy:
             self._loops[id(task)] = CompiledLoop(task, self)
         loop = self._loops[id(task)]
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
-        return loop.play(Pace(0.0 if greedy else self.config.epsilon, learning=False), episodes)
+        return loop.play(self._without_learning(greedy), whole_number(episodes, "episodes", 1))
 
     def arrays(self) -> Arrays:
         arrays = {"state_sizes": self.state_sizes, "num_actions": self.num_actions}
@@ -135,9 +150,5 @@ class TabularPolicy:
             if isinstance(part, Table):
                 parts[name] = read_table(group(name, arrays), like=part)
             elif isinstance(part, np.ndarray):
-                if arrays[name].shape != part.shape:
-                    raise ValueError(
-                        f"the saved {name} has shape {arrays[name].shape}, not {part.shape}"
-                    )
-                part[...] = arrays[name]
+                fill({name: part}, arrays)
         self.memory = type(self.memory)(**parts)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hetero_mazes.engine.arrays import NO_GOAL, Layout, State, build_state
+from hetero_mazes.limits import MAX_COUNT
 
 Snapshot = dict[str, NDArray[Any]]
 
@@ -27,13 +28,17 @@ def read_snapshot(snapshot: Mapping[str, NDArray[Any]], layout: Layout, copies: 
     for name, values in _fields(state).items():
         if name not in snapshot or np.shape(snapshot[name]) != values.shape:
             raise ValueError(f"the snapshot is not of this env: {name!r} must be {values.shape}")
-        values[...] = snapshot[name]
+        with np.errstate(invalid="ignore"):
+            values[...] = snapshot[name]
+        if not np.array_equal(values, snapshot[name], equal_nan=values.dtype.kind == "f"):
+            raise ValueError(f"the snapshot is damaged: {name!r} must hold {values.dtype} values")
 
     def require_within(name: str, least: int, limit: Any) -> None:
         values = _fields(state)[name]
         if ((values < least) | (values >= limit)).any():
             raise ValueError(f"the snapshot is not of this env: {name!r} is out of range")
 
+    require_within("steps", 0, MAX_COUNT)
     require_within("maze", 0, len(layout.mazes))
     mazes = layout.mazes[state.episodes["maze"]]
     require_within("cell", 0, layout.exits.shape[1])

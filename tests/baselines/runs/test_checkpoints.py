@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from pandas.testing import assert_frame_equal
 import baselines
 import hetero_mazes as hm
 from baselines.runs import checkpoints
+from baselines.runs.files import read_arrays, write_arrays
 
 TASK = hm.get_task("YieldSimple-v0", slip=0.1, change_at=3000)
 SETTINGS = {"total_steps": 6000, "eval_every": 25, "seed": 2}
@@ -57,3 +59,41 @@ def test_a_long_run_checkpoints_by_the_clock_unless_told_not_to(tmp_path, monkey
                 "joint-q", TASK, out=tmp_path / str(every), checkpoint_every=every, **SETTINGS
             )
     assert [path.parts[-3] for path in tmp_path.rglob("state.safetensors")] == ["None"]
+
+
+@pytest.fixture
+def stopped(tmp_path, monkeypatch):
+    """A run's folder, with one checkpoint."""
+    interrupt_write(monkeypatch, 4)
+    with pytest.raises(KeyboardInterrupt):
+        baselines.train("entropy-q", TASK, out=tmp_path, checkpoint_every=1000, **SETTINGS)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "damage", "message"),
+    [
+        ("state", "counts", None, "lacks the array 'counts'"),
+        ("state", "learner/env_stream", None, "lacks the array 'learner/env_stream'"),
+        ("state", "learner/policy/own/keys", None, "lacks the array 'learner/policy/own/keys'"),
+        ("state", "counts", lambda counts: counts[:1], "state.safetensors: .*shape"),
+        ("state", "counts", lambda counts: counts * np.nan, "holds float64 values"),
+        ("state", "counts", lambda counts: counts * 0, "its episodes lack"),
+        ("rows-0", ".episodes/2/phase", None, "its episodes lack"),
+        ("rows-0", ".episodes/2/phase", lambda phases: phases[1:], "differ in length"),
+    ],
+)
+def test_a_damaged_checkpoint_is_named(stopped, file, name, damage, message):
+    path = stopped / "checkpoint" / f"{file}.safetensors"
+    arrays = read_arrays(path)
+    whole = arrays.pop(name)
+    write_arrays(path, arrays | ({name: damage(whole)} if damage else {}))
+    with pytest.raises(ValueError, match=message):
+        baselines.resume(stopped)
+
+
+def test_resuming_checks_the_options_as_training_did(stopped):
+    path = stopped / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"options": {"eval_every": -5}}))
+    with pytest.raises(ValueError, match=r"run\.json: eval_every must be at least 1"):
+        baselines.resume(stopped)

@@ -35,6 +35,7 @@ def test_a_saved_run_comes_back_whole(eval_every, tmp_path):
     for name in ("algorithm", "settings", "seed", "task", "table_rows", "versions", "learner"):
         assert getattr(back, name) == getattr(run, name)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".csv", ".safetensors"}
+    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
 
 
 def test_a_run_is_never_overwritten_nor_is_a_users_file(folder, tmp_path):
@@ -98,6 +99,23 @@ def test_damaged_tables_never_reach_compiled_code(folder, name, damage):
     write_arrays(folder / "policy.safetensors", arrays | {name: damage(arrays[name])})
     with pytest.raises(ValueError, match="saved"):
         baselines.evaluate(baselines.load(folder))
+
+
+def test_a_missing_array_is_named_and_is_still_a_missing_key(folder):
+    run = baselines.load(folder)
+    del run.policy_arrays["own/keys"]
+    with pytest.raises(KeyError, match="lacks the array 'own/keys'"):
+        baselines.evaluate(run)
+    with pytest.raises(ValueError, match="lacks the array 'own/keys'"):
+        baselines.train("entropy-q", TASK, init=run)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-1], lambda b: b.replace(b'"F16" ', b'"BF16"')])
+def test_a_file_of_arrays_that_cannot_be_read_is_named(damage, tmp_path):
+    header = b'{"a": {"dtype": "F16" , "shape": [1], "data_offsets": [0, 2]}}'
+    (tmp_path / "a").write_bytes(damage(len(header).to_bytes(8, "little") + header + bytes(2)))
+    with pytest.raises(ValueError, match="a is damaged"):
+        read_arrays(tmp_path / "a")
 
 
 def test_results_from_other_code_become_a_run(tmp_path):
