@@ -51,6 +51,22 @@ def entry_point(function: F, variant: str = "", also: tuple[Path, ...] = ()) -> 
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(call))
 
 
+def with_fixed_types(entry: F) -> F:
+    """An entry point whose arguments' types are looked at only once, and trusted ever after.
+
+    The look costs more than a small step. Use this only where we build every argument ourselves.
+    """
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = cast(Any, entry).compile((numba.typeof(arguments),))
+        return compiled(arguments)
+
+    return cast(F, call)
+
+
 @cache
 def _warn_of_no_cache() -> None:
     warnings.warn(

@@ -9,8 +9,7 @@ from typing import Annotated, NamedTuple, Self
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
-import hetero_mazes as hm
-from baselines.algorithm import Arrays, Recorder, Start
+from baselines.algorithm import Arrays
 from baselines.arena import task_beneath
 from baselines.runs.files import under
 from baselines.settings import settings
@@ -80,17 +79,12 @@ class JointQ(TabularLearner):
     def policy_class(self) -> type[TabularPolicy]:  # type: ignore[override]
         return ReplayPolicy if self.replays else QPolicy
 
-    def _with_initial_q(self, task: hm.Task | None) -> Self:
-        if self.optimistic and self.initial_q is None and task:
-            return dataclasses.replace(self, initial_q=task.goal_reward)
-        return TabularLearner._with_initial_q(self, task)
-
-    def train(
-        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
-    ) -> TabularPolicy:
-        if self.optimistic and self.initial_q is None and task_beneath(env) is None:
+    def _settled_for(self, env: ParallelEnv | None) -> Self:
+        if env is None or not self.optimistic or self.initial_q is not None:
+            return TabularLearner._settled_for(self, env)
+        if (task := task_beneath(env)) is None:
             raise ValueError(
                 "on an env that is not a maze, optimistic needs initial_q: "
                 "the most that an agent can earn"
             )
-        return TabularLearner.train(self, env, seed, recorder, start)
+        return dataclasses.replace(self, initial_q=task.goal_reward)

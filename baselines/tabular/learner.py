@@ -46,10 +46,11 @@ class TabularLearner(EpisodicBudget):
             )
         return task.replace(observation="positions")
 
-    def _with_initial_q(self, task: hm.Task | None) -> Self:
-        """A fixed 0.1 would drown rewards that are smaller than it."""
+    def _settled_for(self, env: ParallelEnv | None) -> Self:
+        """With the defaults that follow the env filled in. A saved policy has no env."""
         if self.initial_q is not None:
             return self
+        task = None if env is None else task_beneath(env)
         kinds = "goal", "collision", "wall", "step"
         largest = max(abs(getattr(task, f"{kind}_reward", 0)) for kind in kinds)
         return dataclasses.replace(self, initial_q=largest / 5000 or 0.1)
@@ -60,14 +61,14 @@ class TabularLearner(EpisodicBudget):
         most_actions = max(a.shape[-1] for name, a in arrays.items() if name.endswith("/values"))
         if not (shaped and 1 <= actions.min() <= actions.max() <= most_actions):
             raise ValueError("the saved policy is damaged: its sizes do not fit its tables")
-        policy = self.policy_class(self._with_initial_q(None), sizes, actions)
+        policy = self.policy_class(self._settled_for(None), sizes, actions)
         policy.take(arrays)
         return policy
 
     def train(
         self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
     ) -> TabularPolicy:
-        policy = self.policy_class(self._with_initial_q(task_beneath(env)), *read_spaces(env))
+        policy = self.policy_class(self._settled_for(env), *read_spaces(env))
         task = task_of(env)
         loop = CompiledLoop(task, policy) if task else PlainLoop(env, policy)
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))

@@ -1,13 +1,13 @@
 """PMRL-OM as first proposed (Section 3 of Uwano): Q-learning on an internal reward."""
 
 import dataclasses
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
-from baselines.algorithm import Arrays, Recorder, Start
+from baselines.algorithm import Arrays
 from baselines.goal_values import (
     TRIP,
     BidRules,
@@ -128,11 +128,8 @@ class PmrlOmQ(GoalSettings, TabularLearner):
             object.__setattr__(self, "episodes", _DEFAULT_EPISODES)
         super().__post_init__()
 
-    def train(
-        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
-    ) -> TabularPolicy:
-        counted = dataclasses.replace(self, goals=self.count_goals(env))
-        return TabularLearner.train(counted, env, seed, recorder, start)
+    def _settled_for(self, env: ParallelEnv | None) -> Self:
+        return self if env is None else dataclasses.replace(self, goals=self.count_goals(env))
 
     def load_policy(self, arrays: Arrays) -> TabularPolicy:
         goals = arrays["goals/bids"].size // max(arrays["num_actions"].size, 1)

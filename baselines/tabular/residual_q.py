@@ -11,8 +11,7 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
-import hetero_mazes as hm
-from baselines.algorithm import Arrays, Recorder, Start
+from baselines.algorithm import Arrays
 from baselines.arena import task_beneath
 from baselines.settings import settings
 from baselines.tabular.choosing import epsilon_greedy
@@ -167,18 +166,18 @@ class ResidualQ(TabularLearner):
     expand: Literal["blocked", "collided", "never"] = "blocked"
     """Make rows of Δ after collisions; blocked adds them before an agent that stands still."""
 
-    def _with_initial_q(self, task: hm.Task | None) -> Self:
-        """Without a task or a value, this is a saved policy, which only acts."""
-        value = getattr(task, "goal_reward", 0.0) if self.goal_value is None else self.goal_value
+    def _settled_for(self, env: ParallelEnv | None) -> Self:
+        value = self.goal_value
+        if value is None:
+            value = 0.0 if env is None else _goal_reward(env)
         initial = value if self.initial_q is None else self.initial_q
         return dataclasses.replace(self, goal_value=value, initial_q=initial)
 
-    def train(
-        self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
-    ) -> TabularPolicy:
-        if self.goal_value is None and task_beneath(env) is None:
-            raise ValueError(
-                "on an env that is not a maze, residual-q needs goal_value: "
-                "the most that an agent can earn by reaching its goal"
-            )
-        return TabularLearner.train(self, env, seed, recorder, start)
+
+def _goal_reward(env: ParallelEnv) -> float:
+    if (task := task_beneath(env)) is None:
+        raise ValueError(
+            "on an env that is not a maze, residual-q needs goal_value: "
+            "the most that an agent can earn by reaching its goal"
+        )
+    return task.goal_reward

@@ -54,7 +54,7 @@ MAZE = record_type(
     index_in_pool=np.int32,
     shared_goals=np.bool_,
 )
-GOAL = record_type(cell=np.uint32, next_by_cell=np.uint32)  # the latter sorts a maze's goals
+MAZE_GOAL = record_type(cell=np.uint32, next_by_cell=np.uint32)  # the latter sorts them
 PHASE = record_type(begins_at=np.int64, first_maze=np.int32, num_mazes=np.int32)
 
 
@@ -102,7 +102,7 @@ def build_layout(task: Task) -> Layout:
     floors, floor_of_maze = distinct_floors(task)
     placed = [(p, i, maze) for p, pool in enumerate(task.pools) for i, maze in enumerate(pool)]
     mazes = np.zeros(len(placed), MAZE)
-    goals = np.zeros((len(placed), max(len(maze.goals) for *_, maze in placed)), GOAL)
+    goals = np.zeros((len(placed), max(len(maze.goals) for *_, maze in placed)), MAZE_GOAL)
     for number, (phase, index, maze) in enumerate(placed):
         cells = maze.goal_cells
         mazes[number] = floor_of_maze[number], len(cells), phase, index, maze.shared_goals

@@ -1,21 +1,27 @@
-"""The calls from Python into the engine: reset, look at and step a range of copies.
-
-Arguments cross as plain tuples, which Numba unpacks faster than named ones.
-"""
+"""The calls from Python into the engine: reset, look at and step a range of copies."""
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero_mazes.compiling import entry_point, jitable
-from hetero_mazes.engine.arrays import NO_GOAL, Floats, Ints, Layout, Rules, State, unsigned
-from hetero_mazes.engine.crowd import Crowd
+from hetero_mazes.compiling import entry_point, jitable, with_fixed_types
+from hetero_mazes.engine.arrays import (
+    NO_GOAL,
+    Floats,
+    Ints,
+    Layout,
+    Rules,
+    State,
+    build_claims,
+    unsigned,
+)
+from hetero_mazes.engine.crowd import Crowd, build_crowd
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode
+from hetero_mazes.engine.moves import Claims
 from hetero_mazes.engine.optics import Optics
 from hetero_mazes.engine.sensors import see_positions, see_views
 from hetero_mazes.floor import Bools
@@ -23,9 +29,24 @@ from hetero_mazes.floor import Bools
 INFO_KEYS = ("active", "arrived", "collided", "goal", "hit_wall", "phase", "maze")
 ALL_VALID = -1
 
-Infos = NDArray[np.int32]  # (keys, copies, agents)
+InfoArray = NDArray[np.int32]  # (keys, copies, agents)
 Span = tuple[int, int]  # the first copy, and one past the last
-World = tuple[Any, ...]  # layout, rules, optics, state, final state, crowd, claims; all plain
+
+
+class World(NamedTuple):
+    """A batch of copies, with scratch space for one thread."""
+
+    layout: Layout
+    rules: Rules
+    optics: Optics
+    state: State
+    final: State  # of each copy's last finished episode
+    crowd: Crowd
+    claims: Claims
+
+
+def build_world(layout: Layout, rules: Rules, optics: Optics, state: State, final: State) -> World:
+    return World(layout, rules, optics, state, final, build_crowd(optics), build_claims(layout))
 
 
 class Outcome(NamedTuple):
@@ -33,22 +54,23 @@ class Outcome(NamedTuple):
 
     rewards: Floats  # (copies, agents)
     ended: Bools  # (2, copies): terminated, truncated
-    infos: Infos
+    infos: InfoArray
 
 
 class Kernels(NamedTuple):
     look: Callable[..., None]
-    step: Any
+    step: Callable[..., int]
 
 
+@with_fixed_types
 @entry_point
-def restart_all(layout: Any, rules: Any, state: Any, total_steps: int) -> None:
-    for copy in range(len(state[0])):
-        start_episode(Layout(*layout), Rules(*rules), State(*state), copy, total_steps)
+def restart_all(world: World, total_steps: int) -> None:
+    for copy in range(len(world.state.episodes)):
+        start_episode(world.layout, world.rules, world.state, copy, total_steps)
 
 
 @jitable
-def write_infos(layout: Layout, state: State, copy: int, infos: Infos) -> None:
+def write_infos(layout: Layout, state: State, copy: int, infos: InfoArray) -> None:
     maze = layout.mazes[state.episodes[copy].maze]
     for i in range(state.agents.shape[1]):
         agent = state.agents[copy, i]
@@ -74,9 +96,10 @@ def first_invalid_action(rules: Rules, state: State, actions: Ints, span: Span) 
     return ALL_VALID
 
 
+@with_fixed_types
 @entry_point
 def check_actions(world: World, actions: Ints) -> int:
-    return first_invalid_action(Rules(*world[1]), State(*world[3]), actions, (0, len(actions)))
+    return first_invalid_action(world.rules, world.state, actions, (0, len(actions)))
 
 
 @jitable
@@ -95,16 +118,17 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
     """
     see = see_positions if dtype == "int64" else see_views
 
-    def look(world: World, observations: Output, infos: Infos) -> None:
-        layout, optics, state = Layout(*world[0]), Optics(*world[2]), State(*world[3])
+    def look(world: World, observations: Output, infos: InfoArray) -> None:
+        """Fill both arrays. Either may be empty."""
         for copy in range(len(observations)):
-            see(layout, optics, state, copy, Crowd(*world[5]), observations[copy])
-            write_infos(layout, state, copy, infos)
+            see(world.layout, world.optics, world.state, copy, world.crowd, observations[copy])
+        for copy in range(infos.shape[1]):
+            write_infos(world.layout, world.state, copy, infos)
 
     def step(
         world: World,
         actions: Ints,
-        results: tuple[Any, ...],
+        outcome: Outcome,
         observations: Output,
         final_observations: Output,
         span: Span,
@@ -113,9 +137,7 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
         """Step the copies in `span`. Unless `restart_at` is negative, finished ones restart as at
         that total of steps. Any invalid action in the span stops it before anything changes.
         """
-        layout, rules, optics = Layout(*world[0]), Rules(*world[1]), Optics(*world[2])
-        state, final, crowd = State(*world[3]), State(*world[4]), Crowd(*world[5])
-        outcome = Outcome(*results)
+        layout, rules, optics, state, final, crowd, claims = world
         if is_pair and not state.agents.shape[1] == observations.shape[1] == 2:
             raise AssertionError
         invalid = first_invalid_action(rules, state, actions, span)
@@ -123,7 +145,7 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
             return invalid
         for copy in range(unsigned(span[0]), unsigned(span[1])):
             episode = state.episodes[copy]
-            play_step(layout, rules, state, copy, world[6], actions[copy])
+            play_step(layout, rules, state, copy, claims, actions[copy])
             write_infos(layout, state, copy, outcome.infos)
             for i in range(state.agents.shape[1]):
                 outcome.rewards[copy, i] = state.agents[copy, i].reward
@@ -139,15 +161,5 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
-    return Kernels(entry_point(look, dtype), entry_point(step, f"{dtype}_{is_pair}"))
-
-
-def direct_step(kernels: Kernels, world: World, dtype: np.dtype[Any]) -> Callable[[Any], int]:
-    """`step` without Numba's look at each argument's type, which is a third of a small step.
-
-    It takes its arguments as one tuple. They must have the types here, with arrays in C order.
-    """
-    results = np.empty((0, 0)), np.empty((0, 0), bool), np.empty((0, 0, 0), np.int32)
-    views = np.empty((0, 0, 0), dtype)
-    example = world, np.empty((0, 0), np.int64), results, views, views, (0, 0), 0
-    return kernels.step.compile((numba.typeof(example),))  # type: ignore[no-any-return]
+    entries = entry_point(look, dtype), entry_point(step, f"{dtype}_{is_pair}")
+    return Kernels(*map(with_fixed_types, entries))

@@ -1,8 +1,7 @@
 """Copies of a task on the engine: the arrays and bookkeeping under every env interface."""
 
-import dataclasses
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +11,21 @@ from numpy.typing import NDArray
 
 from hetero_mazes import engine
 from hetero_mazes.engine.arrays import build_phases
-from hetero_mazes.engine.batch import INFO_KEYS, Infos, direct_step, kernels_for, restart_all
+from hetero_mazes.engine.batch import (
+    INFO_KEYS,
+    InfoArray,
+    World,
+    build_world,
+    kernels_for,
+    restart_all,
+)
 from hetero_mazes.envs.global_state import StateEncoder
+from hetero_mazes.envs.scenes import take_scene
 from hetero_mazes.envs.snapshots import Snapshot, read_snapshot, take_snapshot
 from hetero_mazes.envs.spaces import Spaces
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.distances import step_limit
-from hetero_mazes.rendering.scene import Scene, View
+from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.task import Task
 from hetero_mazes.validation import whole_number
 
@@ -38,7 +45,6 @@ class Copies:
         "_final",
         "_world",
         "_kernels",
-        "_step",
         "_encoder",
     )
 
@@ -72,26 +78,18 @@ class Copies:
     def _bind(self) -> None:
         """Gather the engine's arguments again, after one of them was replaced."""
         self._world = self._new_world()
-        vars(self).pop("_step", None)
 
-    def _new_world(self) -> tuple[Any, ...]:
-        """The engine's arguments, with scratch space for one thread."""
+    def _new_world(self) -> World:
         rules = engine.build_rules(self._task, self._max_cycles)
-        groups = self._layout, rules, self._optics, self._state, self._final
-        crowd, claims = engine.build_crowd(self._optics), engine.build_claims(self._layout)
-        return *map(tuple, groups), tuple(crowd), claims
-
-    @cached_property
-    def _step(self) -> Callable[[Any], int]:
-        return direct_step(self._kernels, self._world, self._spaces.dtype)
+        return build_world(self._layout, rules, self._optics, self._state, self._final)
 
     def _restart(self, seed: int | None) -> None:
         if seed is not None or not self._has_reset:
             self._state.episodes["stream"] = engine.new_streams(seed, self._copies)
-        restart_all(self._world[0], self._world[1], self._world[3], self._total_steps)
+        restart_all(self._world, self._total_steps)
         self._has_reset = True
 
-    def _look(self) -> tuple[Array, Infos]:
+    def _look(self) -> tuple[Array, InfoArray]:
         observations = np.empty(self._output_shape, self._spaces.dtype)
         infos = np.empty(self._info_shape, np.int32)
         self._kernels.look(self._world, observations, infos)
@@ -162,40 +160,7 @@ class Copies:
         if isinstance(views, bool):
             views = self._spaces.agents if views else ()
         viewers = [*map(self._spaces.number, [views] if isinstance(views, str) else views)]
-        agents = self._state.agents[copy].copy()
-        return Scene(
-            maze=self._maze(copy),
-            steps=int(self._state.episodes["steps"][copy]),
-            positions=self._positions()[copy],
-            held_goals=agents["goal"],
-            on_board=agents["on_board"],
-            collided=agents["collided"],
-            views=self._native_views(copy, viewers) if viewers else {},
-        )
-
-    def _native_views(self, copy: int, viewers: list[int]) -> dict[int, View]:
-        radii = [radius if i in viewers else 0 for i, radius in enumerate(self._task.view_radii)]
-        task = dataclasses.replace(
-            self._task,
-            mazes=(self._maze(copy),),
-            changes=(),
-            phase=None,
-            observation="grid",
-            view_radius=tuple(radii),
-            upsample=False,
-            dtype="uint8",
-            max_cycles=self._max_cycles,
-        )
-        twin = Copies(task, 1, pad_grids=False)
-        twin._state.agents[0] = self._state.agents[copy]
-        twin._state.taken[0] = self._state.taken[copy, : twin._state.taken.shape[1]]
-        views = twin._unpadded(twin._look()[0][0])
-        return {i: View(views[i], task.block_sizes[i], task.view_radii[i]) for i in viewers}
-
-    def _unpadded(self, rows: Array) -> list[Array]:
-        """Each agent's observation in its own shape, from one copy's output."""
-        shapes = self._spaces.shapes
-        return [row[: math.prod(s)].reshape(s) for row, s in zip(rows, shapes, strict=True)]
+        return take_scene(self._task, self._maze(copy), self._state, copy, viewers)
 
     def render(self, views: bool | Iterable[str] = False, copy: int = 0) -> Any:
         """Draw the maze as `render_mode` says, with the agents' own `views` beside it if asked."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from hetero_mazes.engine.batch import ALL_VALID
+from hetero_mazes.engine.batch import ALL_VALID, Outcome
 from hetero_mazes.envs.copies import Array, Copies
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
@@ -34,7 +34,7 @@ def parallel_env(task: TaskLike = DEFAULT_TASK, **keywords: Any) -> "MazeEnv":
 class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
     """All agents act at once. `step` is tuned: in a small maze, Python is most of its cost."""
 
-    _DERIVED = (*Copies._DERIVED, "_actions", "_pack", "_results", "_rewards", "_infos", "_ended")
+    _DERIVED = (*Copies._DERIVED, "_actions", "_pack", "_outcome", "_rewards", "_infos", "_ended")
 
     def __init__(self, task: Task) -> None:
         super().__init__(task, copies=1, pad_grids=False)
@@ -53,7 +53,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self._in_order = operator.itemgetter(*self._names) if count > 1 else _only_action
         rewards, ended = np.zeros((1, count)), np.zeros((2, 1), bool)
         infos = np.zeros(self._info_shape, np.int32)
-        self._results = rewards, ended, infos
+        self._outcome = Outcome(rewards, ended, infos)
         self._rewards, self._ended, self._infos = rewards[0], ended[:, 0], infos[:, 0].T
 
     @property
@@ -97,8 +97,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             self._take_irregular(actions)
 
         output = np.empty(self._output_shape, self._spaces.dtype)
-        invalid = self._step(
-            (self._world, self._actions, self._results, output, output, (0, 1), _NEVER_RESTART)
+        invalid = self._kernels.step(
+            self._world, self._actions, self._outcome, output, output, (0, 1), _NEVER_RESTART
         )
         if invalid != ALL_VALID:
             self.checked_action(names[invalid], actions[names[invalid]])
@@ -144,7 +144,9 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self._actions[0] = [self.checked_action(name, actions.get(name)) for name in self._names]
 
     def _by_agent(self, output: Array, facts: Array) -> tuple[Observations, Infos]:
-        views = output.reshape(self._shape) if self._same_shapes else self._unpadded(output[0])
+        views = (
+            output.reshape(self._shape) if self._same_shapes else self._spaces.unpadded(output[0])
+        )
         observations, infos, rows = {}, {}, facts.tolist()
         for i, name in enumerate(self._names):
             active, arrived, collided, goal, hit_wall, phase, maze = rows[i]

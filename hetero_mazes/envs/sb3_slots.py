@@ -93,7 +93,7 @@ class SlotEnv(Adapter[VectorEnv], VecEnv):
             slots = np.flatnonzero(dones).tolist()
             timed_out = truncated[ended].repeat(self.inner.num_agents).tolist()
             last_views = self._by_slot(info["final_obs"][ended])
-            starts = _slot_infos(dict(zip(INFO_KEYS, self.inner._look()[1][:, ended], strict=True)))
+            starts = _slot_infos({k: v[ended] for k, v in self.inner.present_info().items()})
             for slot, late, view, start in zip(slots, timed_out, last_views, starts, strict=True):
                 infos[slot]["TimeLimit.truncated"] = late
                 infos[slot]["is_success"] = not late

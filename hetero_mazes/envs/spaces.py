@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
+from numpy.typing import NDArray
 
 from hetero_mazes.engine.optics import NUM_CHANNELS, block_counts, view_shape
 from hetero_mazes.limits import MAX_BATCH_AGENTS, MAX_OBSERVATION_BYTES
@@ -42,6 +43,10 @@ class Spaces:
             return (task.num_agents,)
         grid = NUM_CHANNELS, *view_shape(task, task.block_sizes[agent], task.view_radii[agent])
         return grid if task.observation == "grid" else (math.prod(grid),)
+
+    def unpadded(self, rows: NDArray[Any]) -> list[NDArray[Any]]:
+        """Each agent's observation in its own shape, from one copy's output."""
+        return [row[: math.prod(s)].reshape(s) for row, s in zip(rows, self.shapes, strict=True)]
 
     def number(self, agent: str) -> int:
         if agent not in self._numbers:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, Infos, check_actions
+from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, InfoArray, Outcome, check_actions
 from hetero_mazes.envs.copies import Array, Copies
 from hetero_mazes.envs.outputs import Outputs
 from hetero_mazes.floor import Bools
@@ -100,6 +100,13 @@ class VectorEnv(Copies):
         observations, infos = self._look()
         return observations.reshape(self._shape), _by_key(infos)
 
+    def present_info(self) -> Info:
+        """The `info` of each copy as it is now, which for a finished one is its new start."""
+        self._require_reset("present_info()")
+        infos = np.empty(self._info_shape, np.int32)
+        self._kernels.look(self._world, np.empty((0, 0, 0), self._spaces.dtype), infos)
+        return _by_key(infos)
+
     def step(self, actions: ArrayLike) -> tuple[Array, NDArray[np.float64], Bools, Bools, Info]:
         self._require_reset("step()")
         chosen = self._integer_array(actions)
@@ -109,7 +116,7 @@ class VectorEnv(Copies):
 
         total = self._total_steps + self._copies
         invalid = self._play(
-            (chosen, (rewards, ended, infos), observations, final_observations), total
+            (chosen, Outcome(rewards, ended, infos), observations, final_observations), total
         )
         if invalid != ALL_VALID:
             copy, agent = divmod(invalid, self.num_agents)
@@ -134,15 +141,15 @@ class VectorEnv(Copies):
         return array.astype(np.int64, order="C")  # a copy: one compiled type, and ours alone
 
     def _play(self, arrays: tuple[Any, ...], total: int) -> int:
-        step = self._step
+        step = self._kernels.step
         (world, span), *others = self._shares
         if not others:
-            return step((world, *arrays, span, total))
+            return step(world, *arrays, span, total)
         if (invalid := check_actions(world, arrays[0])) != ALL_VALID:  # before any thread moves
             return invalid
         pool = _thread_pool(os.getpid())
-        pending = [pool.submit(step, (theirs, *arrays, part, total)) for theirs, part in others]
-        step((world, *arrays, span, total))
+        pending = [pool.submit(step, theirs, *arrays, part, total) for theirs, part in others]
+        step(world, *arrays, span, total)
         return max(job.result() for job in pending)
 
     def state(self) -> NDArray[np.float32]:
@@ -158,7 +165,7 @@ class VectorEnv(Copies):
         return states
 
 
-def _by_key(infos: Infos) -> Info:
+def _by_key(infos: InfoArray) -> Info:
     return {key: infos[i] for i, key in enumerate(INFO_KEYS)}
 
 

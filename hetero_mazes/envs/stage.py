@@ -1,0 +1,33 @@
+"""What agents would see from wherever we put them, by the engine's own sensors."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from hetero_mazes import engine
+from hetero_mazes.engine.batch import build_world, kernels_for, restart_all
+from hetero_mazes.envs.spaces import Spaces
+from hetero_mazes.floor import Bytes
+from hetero_mazes.maze import Maze
+from hetero_mazes.task import Radius, Task
+
+
+class Stage:
+    """One maze, whose `agents` and `taken` goals may be set at will. It begins at the starts."""
+
+    def __init__(self, maze: Maze, block_sizes: Sequence[int], radii: Sequence[Radius]) -> None:
+        sight = {"coarsen": block_sizes, "view_radius": radii, "upsample": False}
+        task = Task((maze,), observation="grid", dtype="uint8").replace(**sight)
+        self._spaces, layout = Spaces(task, 1), engine.build_layout(task)
+        state = engine.build_state(layout, 1)
+        rules, optics = engine.build_rules(task), engine.build_optics(task)
+        self._world = build_world(layout, rules, optics, state, state)
+        restart_all(self._world, 0)
+        self.agents, self.taken = state.agents[0], state.taken[0]
+
+    def views(self) -> list[Bytes]:
+        """Each agent's five channels, a block to an entry."""
+        output = np.empty((1, len(self.agents), math.prod(self._spaces.padded_shape)), np.uint8)
+        kernels_for("uint8", is_pair=False).look(self._world, output, np.empty((0, 0, 0), np.int32))
+        return self._spaces.unpadded(output[0])
