@@ -79,7 +79,8 @@ class ZooBatch:
                 views[number, : len(flat)] = flat
 
     def _present(self) -> Array:
-        return np.array([[agent in env.agents for agent in self._numbers] for env in self._envs])
+        playing = (set(env.agents) for env in self._envs)
+        return np.array([[agent in agents for agent in self._numbers] for agents in playing])
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Arrays]:
         self.total_steps += len(self._envs)

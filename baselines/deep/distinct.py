@@ -15,13 +15,17 @@ _EMPTY = -1
 
 
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Like `torch.unique(rows, dim=0, return_inverse=True)` for float32, without its slow sort."""
+    """Where each distinct float32 row first stands, and each row's place among those.
+
+    `torch.unique` would sort them, which is slow.
+    """
     bits = np.ascontiguousarray(rows.numpy(force=True)).view(np.uint32)
     firsts, places = np.empty((2, len(bits)), np.int64)
     slots = np.full(4 << len(bits).bit_length(), _EMPTY, np.int32)
     count = _find(bits, _multipliers(bits.shape[1]), slots, firsts, places)
-    chosen, where = (torch.from_numpy(each).to(rows.device) for each in (firsts[:count], places))
-    return rows.index_select(0, chosen), where
+    return torch.from_numpy(firsts[:count]).to(rows.device), torch.from_numpy(places).to(
+        rows.device
+    )
 
 
 @cache

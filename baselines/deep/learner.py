@@ -4,30 +4,44 @@ A method says which networks it wants, in `blueprints`, and how it learns, in `n
 """
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Protocol, TypeVar
+from typing import Annotated, ClassVar, Protocol
 
 import numpy as np
 import torch
 from pettingzoo import ParallelEnv
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
 from baselines.deep.batches import Array
 from baselines.deep.networks import Blueprint
-from baselines.deep.policy import DeepPolicy, Roster, one_thread, require_fit
+from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.deep.rollouts import Collector, Rollout
+from baselines.deep.roster import (
+    Roster,
+    require_fit,
+    require_room_for_rollout,
+    require_room_for_weights,
+)
 from baselines.runs.files import group, under
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.validation import Fraction, Positive, Real
 
-T = TypeVar("T")
 Logs = Mapping[str, Mapping[str, float]]  # a row for each table
 Units = Annotated[Positive, Field(le=4096)]
 AboveZero = Annotated[Real, Field(gt=0)]
 NotNegative = Annotated[Real, Field(ge=0)]
 
 _LOG_ROWS = 2000
+
+
+def _device_name(name: str) -> str:
+    """Only the spelling: a run may be planned or opened on a machine without its device."""
+    try:
+        torch.device(name)
+    except RuntimeError:
+        raise ValueError(f"{name!r} is not a torch device, such as cpu or cuda") from None
+    return name
 
 
 class Trainer(Protocol):
@@ -62,11 +76,14 @@ class DeepLearner:
     """The optimiser's step size."""
     gamma: Fraction = 0.99
     """The discount."""
-    device: str = "cpu"
+    device: Annotated[str, AfterValidator(_device_name)] = "cpu"
     """Where the networks run: cpu, or a torch device such as cuda."""
 
     def blueprints(self, roster: Roster) -> list[Blueprint]:
-        """One for each agent, or a single one for agents that all have the same actions."""
+        """One for each agent, or a single one for agents that all have the same actions.
+
+        Either all of their critics read the global state, or none does.
+        """
         raise NotImplementedError
 
     def new_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> Trainer:
@@ -79,6 +96,13 @@ class DeepLearner:
         """Flat views at their native size. An agent that has left is the same as one that waits."""
         return task.replace(observation="flat", upsample=False, dtype="float32", finish="together")
 
+    def check(self, env: ParallelEnv) -> None:
+        """Refuse settings that do not suit `env`, before anything is allocated."""
+        roster = Roster.of(env)
+        plans, steps = self.blueprints(roster), (self.rollout_steps + 1) * self.num_envs
+        require_room_for_weights(plans)
+        require_room_for_rollout(plans, len(roster.views), steps)
+
     def load_policy(self, arrays: Arrays) -> DeepPolicy:
         roster = Roster.read(arrays)
         require_fit(self.blueprints(roster), arrays)
@@ -88,6 +112,7 @@ class DeepLearner:
 
     def first_policy(self, env: ParallelEnv, seed: int, start: Start) -> DeepPolicy:
         """The policy that training begins with, on the training device."""
+        self.check(env)
         policy = self.new_policy(Roster.of(env), seed)
         if saved := start.policy or group("policy", start.checkpoint or {}):
             policy.take(saved)
@@ -146,18 +171,6 @@ def by_largest(rewards: Array, largest: Array) -> Array:
     np.maximum(largest, met, out=largest)
     scaled: Array = rewards / np.where(largest, largest, 1)
     return scaled
-
-
-def for_each_agent(name: str, value: T | tuple[T, ...], defaults: list[T]) -> list[T]:
-    """A setting's own values if it has one for each agent, and otherwise `defaults`."""
-    if not isinstance(value, tuple):
-        return defaults
-    if len(value) != len(defaults):
-        raise ValueError(
-            f"{name} has {len(value)} values for {len(defaults)} agents; "
-            "give one for all, or one per agent"
-        )
-    return list(value)
 
 
 def _usable(name: str) -> torch.device:

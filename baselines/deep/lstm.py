@@ -48,7 +48,7 @@ class Lstm(nn.Module):
                 inputs, (output, cell), from_input[:, :-1], *others
             )
             return output
-        joined = torch.cat([inputs, output, torch.ones(len(inputs), 1)], dim=1).to_mkldnn()
+        joined = torch.cat([inputs, output, torch.ones(len(inputs), 1)], dim=1)
         gates = nn.functional.linear(self._packed, joined).to_dense().sigmoid_()
         let_in, keep, news, let_out = gates.T.chunk(4, dim=1)
         cell.mul_(keep).addcmul_(let_in, news, value=2).sub_(let_in)

@@ -15,11 +15,7 @@ from torch import Tensor, nn
 from baselines.deep.lstm import Flags, Lstm
 
 LstmPlace = Literal["hidden", "policy", "value"]
-
-_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
-    "relu": partial(nn.ReLU, inplace=True),
-    "tanh": nn.Tanh,
-}
+Layer = Callable[..., Tensor]
 
 
 @dataclass(frozen=True)
@@ -29,11 +25,8 @@ class Blueprint:
     inputs: int
     actions: int
     units: int
-    lstm: LstmPlace | None = (
-        None  # "hidden" takes the last hidden layer's place; the others add one
-    )
+    lstm: LstmPlace | None = None  # "hidden" replaces the last hidden layer; the others add one
     depth: int = 1
-    activation: Literal["relu", "tanh"] = "relu"
     separate_critic: bool = False  # the value has hidden layers of its own
     state_inputs: int = 0  # if any, a separate critic reads the global state instead of the view
     input_gain: float | None = None  # if set, the input is this times (the view - `centre`)
@@ -61,7 +54,7 @@ class Network(nn.Module):
                 if depth == plan.depth and plan.lstm == "hidden":
                     layers.append(Lstm(width, plan.units))
                 else:
-                    layers += nn.Linear(width, plan.units), _ACTIVATIONS[plan.activation]()
+                    layers += nn.Linear(width, plan.units), nn.ReLU(inplace=True)
             return layers
 
         def head(place: LstmPlace, outputs: int) -> list[nn.Module]:
@@ -73,7 +66,7 @@ class Network(nn.Module):
             trunk, policy = [], trunk + policy
             value = hidden(plan.state_inputs or plan.inputs) + value
         self.trunk, self.policy, self.value = map(nn.ModuleList, (trunk, policy, value))
-        self._trunk, self._policy, self._value = trunk, policy, value  # quicker to walk
+        self._trunk, self._policy, self._value = map(_direct, (trunk, policy, value))
 
         self.lstms = [layer for layer in self.modules() if isinstance(layer, Lstm)]
         for slot, layer in enumerate(self.lstms):
@@ -86,9 +79,8 @@ class Network(nn.Module):
 
     def new_memory(self, rows: int) -> Tensor:
         """The state at an episode's start: (LSTMs, 2, rows, units), for outputs and cells."""
-        return self.centre.new_zeros(
-            len(self.lstms), 2, self.blueprint.units, rows
-        ).mT  # as `step` likes
+        memory = self.centre.new_zeros(len(self.lstms), 2, self.blueprint.units, rows)
+        return memory.mT  # laid out as `Lstm.step` gets its gates
 
     def forward(
         self, views: Tensor, memory: Tensor, starts: Flags, states: Tensor | None = None
@@ -124,9 +116,20 @@ class Network(nn.Module):
         return (views - self.centre).mul_(gain) if gain else views
 
 
+def _direct(layers: list[nn.Module]) -> list[Layer]:
+    """The layers as plain calls. A module's own look-ups cost more than a small layer does."""
+
+    def call(layer: nn.Module) -> Layer:
+        if type(layer) is nn.Linear:
+            return partial(nn.functional.linear, weight=layer.weight, bias=layer.bias)
+        return torch.relu_ if type(layer) is nn.ReLU and layer.inplace else layer
+
+    return [call(layer) for layer in layers]
+
+
 def _through(
-    layers: list[nn.Module], signal: Tensor, recur: Callable[[Lstm, Tensor], Tensor]
+    layers: list[Layer], signal: Tensor, recur: Callable[[Lstm, Tensor], Tensor]
 ) -> Tensor:
     for layer in layers:
-        signal = recur(layer, signal) if isinstance(layer, Lstm) else layer.forward(signal)
+        signal = recur(layer, signal) if isinstance(layer, Lstm) else layer(signal)
     return signal

@@ -17,8 +17,9 @@ from baselines.deep.bidding import TIMED_TRIP, Experience, Knowledge, Ways, bid
 from baselines.deep.learner import AboveZero, Logs
 from baselines.deep.networks import Blueprint, LstmPlace, Network
 from baselines.deep.noticing import HABIT, NOWHERE, Habits, new_habits
-from baselines.deep.policy import DeepPolicy, Roster
+from baselines.deep.policy import DeepPolicy
 from baselines.deep.rollouts import Rollout
+from baselines.deep.roster import Roster
 from baselines.deep.team_record import STALLS, TeamRecords, new_team_records
 from baselines.goal_values import UNKNOWN, GoalSettings, GoalValues, new_goal_values
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
@@ -37,7 +38,7 @@ class PmrlOm(GoalSettings, A3c):
     """Uwano's PMRL-OM on A3C, as published."""
 
     lstm: LstmPlace | tuple[LstmPlace | None, ...] | None = "hidden"
-    """Where coarse agents have an LSTM; or a place, or None, for each agent."""
+    """Where coarse agents, if any, have an LSTM; or a place, or None, for each agent."""
     others_pay: bool = True
     """Whether a goal other than the target pays its usual reward, or nothing."""
     contested_bids: bool = False

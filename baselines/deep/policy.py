@@ -12,15 +12,12 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent
-from baselines.arena import action_counts, task_beneath
-from baselines.deep.batches import state_size, view_sizes
 from baselines.deep.networks import Blueprint, Network
+from baselines.deep.roster import Roster, require_room_for_weights
 from baselines.runs.files import group, under
 from hetero_mazes.engine import entry_point
 
-_MOST_WEIGHTS = 2**28
 _SEEDING = threading.Lock()  # torch's layers draw their first weights from one global stream
-_MISFIT = "the saved policy is damaged: its sizes do not fit its weights"
 
 
 @contextmanager
@@ -35,43 +32,6 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class Roster(NamedTuple):
-    """All that decides the networks' shapes, apart from the settings."""
-
-    views: list[int]  # how many numbers each agent sees
-    actions: list[int]
-    coarse: list[bool]
-    state: int  # the size of the global state; 0 if there is none
-
-    @classmethod
-    def of(cls, env: ParallelEnv) -> "Roster":
-        """Nothing is known of the sensors in another library's env, so they count as coarse."""
-        task, views = task_beneath(env), view_sizes(env)
-        coarse = [size > 1 for size in task.block_sizes] if task else [True] * len(views)
-        return cls(views, action_counts(env), coarse, state_size(env))
-
-    def arrays(self) -> Arrays:
-        return {"agents": np.array(self[:3], np.int64), "state_size": np.array([self.state])}
-
-    @classmethod
-    def read(cls, arrays: Arrays) -> "Roster":
-        agents, state = arrays["agents"].astype(np.int64), arrays["state_size"].astype(np.int64)
-        shaped = agents.ndim == 2 and len(agents) == 3 and agents.size and state.shape == (1,)
-        if not (shaped and agents[:2].min() >= 1 and state[0] >= 0):
-            raise ValueError(_MISFIT)
-        views, actions, coarse = agents.tolist()
-        return cls(views, actions, [bool(flag) for flag in coarse], int(state[0]))
-
-
-def require_fit(blueprints: Sequence[Blueprint], arrays: Arrays) -> None:
-    """Before networks are built: a damaged roster must not ask for more than the file holds."""
-    shapes = [weights.shape for weights in group("networks", arrays).values() if weights.size]
-    widest = max((length for shape in shapes for length in shape), default=0)
-    needed = max(max(plan.inputs, plan.state_inputs, plan.actions) for plan in blueprints)
-    if needed > widest or len(blueprints) > len(shapes):
-        raise ValueError(_MISFIT)
-
-
 class Squad(NamedTuple):
     """A network and the agents that use it. Its rows go copy by copy, then member by member."""
 
@@ -82,9 +42,16 @@ class Squad(NamedTuple):
 
     def blank_inputs(self, *leading: int) -> NDArray[np.float32]:
         """(*leading, members, inputs), with each member's identity filled in."""
-        inputs = np.zeros((*leading, self.size, self.network.blueprint.inputs), np.float32)
-        if spare := inputs.shape[-1] - self.view_size:
-            inputs[..., self.view_size :] = np.eye(self.size, spare)
+        return self._blank(leading, self.view_size, self.network.blueprint.inputs)
+
+    def blank_states(self, state_size: int, *leading: int) -> NDArray[np.float32]:
+        """The same for a critic that reads the global state."""
+        return self._blank(leading, state_size, self.network.blueprint.state_inputs)
+
+    def _blank(self, leading: tuple[int, ...], size: int, width: int) -> NDArray[np.float32]:
+        inputs = np.zeros((*leading, self.size, width), np.float32)
+        if width > size:
+            inputs[..., size:] = np.eye(self.size, width - size)
         return inputs
 
 
@@ -112,11 +79,7 @@ class DeepPolicy:
 
     def __init__(self, roster: Roster, blueprints: Sequence[Blueprint], seed: int) -> None:
         self.roster, self.num_agents = roster, len(roster.views)
-        if sum(plan.rough_size for plan in blueprints) > _MOST_WEIGHTS:
-            raise ValueError(
-                "these networks would take over 1 GiB; use fewer hidden units, or give the task "
-                "a small view_radius"
-            )
+        require_room_for_weights(blueprints)
         with _SEEDING, torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.networks = torch.nn.ModuleList(map(Network, blueprints))

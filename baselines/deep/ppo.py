@@ -6,22 +6,22 @@ import numpy as np
 import torch
 from pettingzoo import ParallelEnv
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
 from baselines.deep.learner import AboveZero, DeepLearner, Logs, NotNegative, Units, by_largest
-from baselines.deep.networks import Blueprint, Network
-from baselines.deep.policy import DeepPolicy, Roster
+from baselines.deep.networks import Blueprint
+from baselines.deep.optimisers import Adam
+from baselines.deep.policy import DeepPolicy
 from baselines.deep.replay import Minibatch, Replay, advantages_of, masked_mean
 from baselines.deep.rollouts import Rollout
+from baselines.deep.roster import Roster
 from baselines.runs.files import group, under
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.validation import Fraction, Positive
 
 _HIDDEN_LAYERS = 2
 _MOST_COPIES, _STEPS_A_COPY = 512, 2048  # so that a short run still has updates, and ends episodes
-_ADAM_EPSILON = 1e-5
 
 
 @settings
@@ -92,7 +92,6 @@ class Ippo(DeepLearner):
                 self.hidden_units,
                 lstm="hidden" if self.recurrent else None,
                 depth=_HIDDEN_LAYERS,
-                activation="relu",
                 separate_critic=True,
                 state_inputs=state + identity if state else 0,
             )
@@ -146,37 +145,14 @@ def terms_of(batch: Minibatch, clip_range: float) -> Terms:
     )
 
 
-class FlatAdam:
-    """Adam over a network's weights as one vector, which spares a call for each layer."""
-
-    def __init__(self, network: Network, config: Ippo) -> None:
-        self._parameters, self._max_norm = list(network.parameters()), config.max_grad_norm
-        self._weights = parameters_to_vector(self._parameters).detach()
-        vector_to_parameters(self._weights, self._parameters)  # they become views of it
-        self._adam = torch.optim.Adam(
-            [self._weights], config.learning_rate, eps=_ADAM_EPSILON, fused=True
-        )
-
-    def descend(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters)
-        self._weights.grad = torch.cat([each.reshape(-1) for each in gradients])
-        if not clip_grad_norm_(self._weights, self._max_norm, foreach=False).isfinite():
-            raise ValueError("training diverged; lower learning_rate, or scale the observations")
-        self._adam.step()
-
-    def arrays(self) -> Arrays:
-        return {name: x.numpy(force=True) for name, x in self._adam.state[self._weights].items()}
-
-    def take(self, arrays: Arrays) -> None:
-        state = {0: {name: torch.tensor(values) for name, values in arrays.items()}}
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": state})
-
-
 class PpoTrainer:
     def __init__(self, config: Ippo, policy: DeepPolicy, seed: int) -> None:
         self._config, self._squads = config, policy.squads
         self._seed = derived_seed(seed, LEARNER_STREAM, 2)
-        self._optimisers = [FlatAdam(squad.network, config) for squad in policy.squads]
+        self._optimisers = [
+            Adam(squad.network, config.learning_rate, config.max_grad_norm)
+            for squad in policy.squads
+        ]
         self._largest_rewards = np.zeros(len(policy.squads))
         self._terms = [Terms(*torch.full((4,), torch.nan))] * len(policy.squads)
 

@@ -68,12 +68,13 @@ class Replay:
         self, rollout: Rollout, number: int, squad: Squad, advantages: Array, epsilon: float
     ) -> None:
         self._network, self._memory = squad.network, rollout.memories[number]
-        self._starts = rollout.starts_of(squad.size)[:-1]
-        view_and_state = rollout.views[number], rollout.states[number]
+        self._starts = rollout.starts[:-1].repeat(squad.size, axis=1)
+        view_and_state = rollout.views[number], rollout.states
         self._inputs = [inputs[:-1] for inputs in view_and_state if inputs is not None]
         steps = len(self._starts)
         if not self._network.is_recurrent:
-            steps, self._distinct = 1, [distinct_rows(x.flatten(0, 1)) for x in self._inputs]
+            flat = [inputs.flatten(0, 1) for inputs in self._inputs]
+            steps, self._distinct = 1, [(rows, *distinct_rows(rows)) for rows in flat]
 
         def theirs(array: Array) -> Tensor:
             rows = array[:, :, squad.members].reshape(steps, -1, *array.shape[3:])
@@ -114,11 +115,12 @@ class Replay:
         return log_policy[:, None], values.gather(0, places[-1])[None]
 
 
-def _subset(rows: Tensor, places: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-    """`rows[places[index]]`, again as distinct rows and their places."""
+def _subset(rows: Tensor, firsts: Tensor, places: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    """`rows[index]`, as distinct rows and their places."""
     wanted = places.index_select(0, index)
-    is_wanted = wanted.bincount(minlength=len(rows)) > 0
-    return rows[is_wanted], (is_wanted.cumsum(0) - 1).index_select(0, wanted)
+    is_wanted = wanted.bincount(minlength=len(firsts)) > 0
+    distinct = rows.index_select(0, firsts.masked_select(is_wanted))
+    return distinct, (is_wanted.cumsum(0) - 1).index_select(0, wanted)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ from pandas.testing import assert_frame_equal
 import baselines
 import hetero_mazes as hm
 from baselines.deep.a3c import A3c, n_step_returns
-from baselines.deep.policy import Roster
 from baselines.deep.rollouts import Collector
+from baselines.deep.roster import Roster
 from baselines.experiments.study import Study
 from baselines.recording import RunRecorder
 
@@ -23,7 +23,7 @@ def test_n_step_returns_stop_at_an_episodes_end_and_bootstrap_at_the_rollouts():
     continues = np.array([[True, True], [True, False], [True, True]])
     returns = np.zeros((4, 2), np.float32)
     returns[3] = 16, 6
-    n_step_returns(rewards, continues, 0.5, returns)
+    n_step_returns(rewards[None], continues[None], 0.5, returns[None])
     assert returns[:3].T.tolist() == [[1 + 1 + 1 + 2, 2 + 2 + 4, 4 + 8], [4, 8, 3]]
 
 
@@ -61,6 +61,16 @@ def test_one_update_follows_eq_1_to_4_and_rmsprop():
     torch.testing.assert_close(flat(network.parameters()), expected)
 
 
+def test_agents_that_share_a_pass_learn_as_each_would_alone(monkeypatch):
+    task = hm.get_task(hm.generate("random", 6, 5, seed=0), max_cycles=20)
+    together = baselines.train("a3c", task, **SMALL)
+    monkeypatch.setattr("baselines.deep.a3c._AGENTS_A_PASS", 1)
+    alone = baselines.train("a3c", task, **SMALL)
+    assert_frame_equal(together.logs["losses"], alone.logs["losses"], atol=1e-4)
+    for name, weights in alone.policy_arrays.items():
+        np.testing.assert_allclose(together.policy_arrays[name], weights, atol=1e-5)
+
+
 @pytest.mark.parametrize("reward_on", ["arrival", "team"])
 def test_it_learns_the_shortest_ways(reward_on):
     task = hm.get_task(hm.Maze.from_text("A..a\n.#..\nb..B\n...."), reward_on=reward_on)
@@ -95,8 +105,11 @@ def test_a_trained_policy_plays_on_one_thread_and_gives_the_others_back(monkeypa
     run, threads = baselines.train("a3c", SIMPLE.replace(max_cycles=2), total_steps=1), []
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
-    layer = run.policy.networks[0].trunk[1]
-    monkeypatch.setattr(layer, "forward", lambda x: threads.append(torch.get_num_threads()) or x)
+    network = run.policy.networks[0]
+    step = network.step
+    monkeypatch.setattr(
+        network, "step", lambda *a: threads.append(torch.get_num_threads()) or step(*a)
+    )
     baselines.evaluate(run, episodes=1)
     assert (threads, torch.get_num_threads()) == ([1, 1], 2)
 
@@ -172,7 +185,8 @@ def test_a_damaged_policy_is_refused(name, damage, message):
     [
         ({"lstm": "hiden"}, "lstm: should be 'hidden', 'policy' or 'value'"),
         ({"hidden_units": (1, 2, 3)}, "3 values for 2 agents"),
-        ({"device": "gpu"}, "device 'gpu' cannot be used"),
+        ({"device": "gpu"}, "'gpu' is not a torch device"),
+        ({"device": "meta"}, "device 'meta' cannot be used"),
         ({"rollout_steps": 10**9}, "lower num_envs or rollout_steps"),
         ({"learning_rate": 1e30, "total_steps": 8000}, "diverged"),
     ],
@@ -180,6 +194,12 @@ def test_a_damaged_policy_is_refused(name, damage, message):
 def test_a_bad_setting_is_refused_with_its_cause(settings, message):
     with pytest.raises(ValueError, match=message):
         baselines.train("a3c", SIMPLE, **{"total_steps": 1} | settings)
+
+
+def test_a_misspelt_device_is_refused_with_the_settings_but_an_absent_one_is_not():
+    with pytest.raises(ValueError, match="not a torch device"):
+        A3c(device="gpu")
+    assert A3c(device="cuda:7").adapt(SIMPLE)
 
 
 def test_a_study_refuses_settings_for_the_wrong_number_of_agents_as_it_is_read():

@@ -76,7 +76,8 @@ def test_stepping_gives_what_a_whole_sequence_does(place, packed):
 
 def test_distinct_rows_give_all_rows_back():
     rows = torch.randint(2, (500, 7)).float()
-    distinct, places = distinct_rows(rows)
+    firsts, places = distinct_rows(rows)
+    distinct = rows[firsts]
     assert torch.equal(distinct[places], rows)
     assert len(distinct) == len(rows.unique(dim=0))
 

@@ -7,7 +7,7 @@ import baselines
 import hetero_mazes as hm
 from baselines.deep.noticing import NOWHERE, new_habits, note_taken_goals, notices_change, own_block
 from baselines.deep.pmrl import PmrlPlus
-from baselines.deep.policy import Roster
+from baselines.deep.roster import Roster
 from baselines.deep.team_record import bid_by_record, new_team_records, share_of_pay, time_episode
 from tests.stage import LEFT, RIGHT, STOP, started, step, wrapped
 

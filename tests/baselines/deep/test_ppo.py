@@ -14,9 +14,9 @@ import hetero_mazes as hm
 from baselines.algorithm import Start
 from baselines.deep.batches import state_range
 from baselines.deep.learner import by_largest
-from baselines.deep.policy import Roster
 from baselines.deep.ppo import Ippo, Mappo, terms_of
 from baselines.deep.replay import Minibatch, Replay, Samples, advantages_of
+from baselines.deep.roster import Roster
 from baselines.runs.checkpoints import Checkpoints
 from tests.stage import wrapped
 
@@ -116,6 +116,20 @@ def test_replay_meets_the_chances_and_values_with_which_the_steps_were_played(
         assert seen == rollout.counted[..., squad.members].sum()
 
 
+@either_critic
+@either_sharing
+def test_many_copies_skip_repeated_views_and_play_as_without(
+    algorithm, shared_weights, monkeypatch
+):
+    config = algorithm(shared_weights=shared_weights, **SMALL | {"num_envs": 128})
+    skipping, _ = playing(config, ROOM)[1].collect(0, 10)
+    monkeypatch.setattr("baselines.deep.acting._MANY_ROWS", math.inf)
+    plain, _ = playing(config, ROOM)[1].collect(0, 10)
+    assert plain.timed_out.any()
+    for name in ("logits", "values", "final_values"):
+        np.testing.assert_allclose(getattr(skipping, name), getattr(plain, name), atol=1e-6)
+
+
 def test_a_team_reward_reaches_the_last_action_of_the_agent_that_arrived_first():
     task = hm.get_task(hm.Maze.from_text("Aa#B..b"), reward_on="team")
     _, collector = playing(Ippo(num_envs=8, rollout_steps=60), task)
@@ -143,8 +157,8 @@ def test_agents_have_a_network_each_unless_they_share_one_that_knows_who_is_who(
 
 
 def test_only_mappos_critic_reads_the_state_and_it_is_scaled_by_its_space():
-    assert playing(Ippo(**SMALL), ROOM)[1].collect(0, 1)[0].states == [None, None]
-    states = playing(Mappo(**SMALL), ROOM)[1].collect(0, 10)[0].states[0]
+    assert playing(Ippo(**SMALL), ROOM)[1].collect(0, 1)[0].states is None
+    states = playing(Mappo(**SMALL), ROOM)[1].collect(0, 10)[0].states
     env = hm.parallel_env(ROOM)
     env.reset(seed=0)
     low, high = env.state_space.low, env.state_space.high

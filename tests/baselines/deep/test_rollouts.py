@@ -7,8 +7,8 @@ import baselines
 import hetero_mazes as hm
 from baselines.deep.a3c import A3c
 from baselines.deep.pmrl import PmrlPlus
-from baselines.deep.policy import Roster
 from baselines.deep.rollouts import Collector
+from baselines.deep.roster import Roster
 from baselines.runs.tally import Tally
 from baselines.settings import ENV_STREAM, derived_seed
 from tests.stage import wrapped
