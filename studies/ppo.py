@@ -1,12 +1,11 @@
-"""The figures in docs/ppo.md: `python benchmarks/ppo_check.py sb3`, `tasks` or `spread`."""
+"""The figures in docs/ppo.md: `python studies/ppo.py sb3`, `tasks` or `spread`."""
 
-import time
 from typing import Any
 
 import pandas as pd
 import torch
 import tyro
-from mpe2 import simple_spread_v4
+from mpe2 import simple_spread_v4  # type: ignore[import-untyped]
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 
@@ -27,29 +26,24 @@ def sb3(total_steps: int = 2**20, seeds: tuple[int, ...] = SEEDS) -> None:
     """ippo with shared weights beside Stable-Baselines3's PPO, with the same settings."""
     torch.set_num_threads(1)
     sides = {"ippo": _ours, "SB3": _theirs}
-    for train in sides.values():
-        train(_like_sb3(total_steps=1), 0)  # imports and compiling are not timed
-    config = _like_sb3(total_steps)
+    config = Ippo(total_steps=total_steps, shared_weights=True, advantage_epsilon=1e-8)
     rows = [
         _shown({"learner": name, "seed": seed} | train(config, seed))
         for seed in seeds
         for name, train in sides.items()
     ]
-    print(pd.DataFrame(rows).drop(columns="seed").groupby("learner").mean().round(1))
-
-
-def _like_sb3(total_steps: int) -> Ippo:
-    return Ippo(total_steps=total_steps, shared_weights=True, advantage_epsilon=1e-8)
+    print(pd.DataFrame(rows).drop(columns="seed").groupby("learner").agg(["mean", "std"]).round(1))
 
 
 def _ours(config: Ippo, seed: int) -> Row:
-    run, seconds = _timed_run(config, UNIT_DOORWAY, seed=seed)
+    run = baselines.train(config, UNIT_DOORWAY, seed=seed)
     greedy = baselines.evaluate(run, episodes=1)["steps"].item()
-    return {"greedy": greedy, "completed": int(run.episodes["success"].sum()), "seconds": seconds}
+    return {"greedy": greedy, "completed": int(run.episodes["success"].sum())}
 
 
 def _theirs(config: Ippo, seed: int) -> Row:
     agents, completed = UNIT_DOORWAY.num_agents, 0
+    assert config.num_envs
 
     def count_completed(step: Row, _: Row) -> bool:
         nonlocal completed
@@ -57,7 +51,6 @@ def _theirs(config: Ippo, seed: int) -> Row:
         completed += sum(step["infos"][slot]["is_success"] for slot in ended)
         return True
 
-    began = time.process_time()
     model = PPO(
         "MlpPolicy",
         hm.sb3_env(UNIT_DOORWAY, config.num_envs, agent_id=True),
@@ -80,11 +73,10 @@ def _theirs(config: Ippo, seed: int) -> Row:
         device="cpu",
     )
     model.learn(config.total_steps * agents, count_completed)  # SB3 counts a step for each agent
-    seconds = time.process_time() - began
     one_copy = hm.sb3_env(UNIT_DOORWAY, agent_id=True)
     _, lengths = evaluate_policy(model, one_copy, agents, return_episode_rewards=True, warn=False)
     assert isinstance(lengths, list)
-    return {"greedy": int(lengths[0]), "completed": completed, "seconds": seconds}
+    return {"greedy": int(lengths[0]), "completed": completed}
 
 
 def tasks(
@@ -94,31 +86,30 @@ def tasks(
     for name in names:
         for algorithm in ALGORITHMS:
             for seed in seeds:
-                run, seconds = _timed_run(algorithm, name, seed=seed, eval_every=10_000)
+                run = baselines.train(algorithm, name, seed=seed, eval_every=10_000)
                 games = pd.concat([run.evaluations, baselines.evaluate(run, episodes=1)])
                 for phase, last in games.groupby("phase").last().iterrows():
                     _shown(
                         {"task": name, "learner": algorithm, "seed": seed, "phase": phase}
                         | {key: last[key] for key in ("steps", "success", "collisions")}
-                        | {"optimum": hm.solve(name, phase=phase).makespan, "seconds": seconds}
+                        | {"optimum": hm.solve(name, phase=phase).makespan}
                     )
 
 
 def spread(total_steps: int = 40_000, seeds: tuple[int, ...] = SEEDS[:3]) -> None:
     """An agent's mean return on mpe2's simple_spread, in the first and last 200 episodes."""
-    settings = {"total_steps": total_steps, "num_envs": 16, "shared_weights": True, "gamma": 0.9}
+    settings: Row = {
+        "total_steps": total_steps,
+        "num_envs": 16,
+        "shared_weights": True,
+        "gamma": 0.9,
+    }
     for algorithm in ALGORITHMS:
         for seed in seeds:
-            run, _ = _timed_run(algorithm, simple_spread_v4.parallel_env(), seed=seed, **settings)
+            run = baselines.train(algorithm, simple_spread_v4.parallel_env(), seed=seed, **settings)
             returns = run.episodes.filter(like="return_").mean(axis=1)
             ends = {"first": returns.head(200).mean(), "last": returns.tail(200).mean()}
             _shown({"learner": algorithm, "seed": seed} | ends)
-
-
-def _timed_run(algorithm: Any, task: Any, **keywords: Any) -> tuple[baselines.Run, float]:
-    began = time.process_time()
-    run = baselines.train(algorithm, task, **keywords)
-    return run, time.process_time() - began
 
 
 def _shown(row: Row) -> Row:
