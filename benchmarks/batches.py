@@ -4,7 +4,7 @@ from functools import partial
 
 import hetero_mazes as hm
 from benchmarks.cases import LARGE, SMALL, Case, Row, calls_a_second, in_turns, parallel_rate
-from benchmarks.envs import SEEDS, task_for, vector_rate
+from benchmarks.envs import task_for, vector_rate
 from benchmarks.peers import peer_rate
 
 VAST, WIDE = Case(1024, 1000, 5), Case(32, 8, 15)
@@ -17,7 +17,7 @@ def fill_rate(task: hm.Task, copies: int) -> float:
 
 
 def measure() -> list[Row]:
-    small, large, vast, wide = (task_for(case, SEEDS[0]) for case in (SMALL, LARGE, VAST, WIDE))
+    small, large, vast, wide = map(task_for, (SMALL, LARGE, VAST, WIDE))
     in_bytes = partial(vector_rate, dtype="uint8")
     return [
         in_turns(
@@ -33,6 +33,16 @@ def measure() -> list[Row]:
             "NumPy's fill",
             partial(fill_rate, wide, 256),
             0.5,
+        ),
+        *(
+            in_turns(
+                f"uint8: {case}, {10 * copies:,} copies",
+                partial(in_bytes, task, copies=10 * copies),
+                f"{copies:,} copies",
+                partial(in_bytes, task, copies=copies),
+                0.5,
+            )
+            for case, task, copies in ((SMALL, small, 1024), (LARGE, large, 64))
         ),
         in_turns(
             f"uint8: {VAST}, 64 copies",

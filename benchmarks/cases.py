@@ -10,7 +10,7 @@ import numpy as np
 WALL_SHARE = 0.3
 MAX_CYCLES = 256
 SECONDS = 0.3  # for one round of one case
-ROUNDS = 3
+ROUNDS = 5
 
 Rate = Callable[[], float]
 
@@ -39,9 +39,13 @@ class Row(NamedTuple):
         return cells
 
 
+def median_rounds(*rates: Rate) -> list[float]:
+    """All take turns. The median round of each leaves out a first one that compiles."""
+    return np.median([[rate() for rate in rates] for _ in range(ROUNDS)], axis=0).tolist()
+
+
 def in_turns(case: str, ours: Rate, peer: str, theirs: Rate, target: float) -> Row:
-    """The median round of each, which leaves out a first one that compiles."""
-    rate, peers_rate = np.median([(ours(), theirs()) for _ in range(ROUNDS)], axis=0)
+    rate, peers_rate = median_rounds(ours, theirs)
     return Row(case, rate, peer, peers_rate, target)
 
 
@@ -105,3 +109,15 @@ def parallel_rate(env: Any) -> float:
             env.reset()
 
     return calls_a_second(step) * len(names)
+
+
+def reset_rate(env: Any) -> float:
+    return calls_a_second(env.reset)
+
+
+def state_rate(env: Any) -> float:
+    env.reset()
+    return calls_a_second(env.state)
+
+
+PARALLEL_RATES = {"step": parallel_rate, "reset": reset_rate, "state": state_rate}

@@ -12,18 +12,20 @@ from benchmarks.cases import (
     MAX_CYCLES,
     SMALL,
     Case,
+    Rate,
     Row,
     calls_a_second,
     layout,
+    median_rounds,
     parallel_rate,
 )
 from benchmarks.peers import peer_rate
 
-SEEDS = range(100, 105)  # a maze for each round
+SEED = 101  # of the mazes
 
 
-def task_for(case: Case, seed: int) -> hm.Task:
-    maze = hm.Maze(*layout(case, seed))
+def task_for(case: Case) -> hm.Task:
+    maze = hm.Maze(*layout(case, SEED))
     return hm.get_task(maze, view_radius=case.radius, on_goal="roam", max_cycles=MAX_CYCLES)
 
 
@@ -78,17 +80,15 @@ INTERFACES = {
 }
 
 
+def pogema(call: str, case: Case) -> Rate:
+    return partial(peer_rate, "pogema", call, *case, SEED)
+
+
 def measure() -> list[Row]:
-    """All take turns on the same mazes, and each is given its median round."""
     rows = []
     for case in (SMALL, LARGE, HUGE):
-        rounds = []
-        for seed in SEEDS:
-            task = task_for(case, seed)
-            rounds.append(
-                [peer_rate("pogema", *case, seed), *(rate(task) for rate, _ in INTERFACES.values())]
-            )
-        peer, *ours = np.median(rounds, axis=0).tolist()
+        rates = (partial(rate, task_for(case)) for rate, _ in INTERFACES.values())
+        peer, *ours = median_rounds(pogema("step", case), *rates)
         for (name, (_, targets)), rate in zip(INTERFACES.items(), ours, strict=True):
             rows.append(Row(f"{name}: {case}", rate, "POGEMA", peer, targets.get(case, 2)))
     return rows

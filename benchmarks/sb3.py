@@ -1,51 +1,40 @@
 """`sb3_env` beside SuperSuit's route over `parallel_env`, in joint steps a second."""
 
-import time
+from collections import deque
+from functools import partial
 
 import numpy as np
 import supersuit
 from stable_baselines3.common.vec_env import VecEnv
 
 import hetero_mazes as hm
-from benchmarks.cases import Row
+from benchmarks.cases import Row, calls_a_second, in_turns
 
-TASK = "Yield-v0"
-COPIES = 32
-TARGET_RATIO = 10.0
-ROUNDS = 3
-STEPS = 300  # a round; more than the task's step limit, so that copies restart in each
+TASK, COPIES, TARGET = "Yield-v0", 32, 10
 
 
-def measure() -> list[Row]:
-    plain = hm.parallel_env(TASK)
-    with_identity = supersuit.agent_indicator_v0(hm.parallel_env(TASK))
-    return [
-        _side_by_side(f"SB3 VecEnv, {COPIES} copies", hm.sb3_env(TASK, COPIES), plain),
-        _side_by_side(
-            f"SB3 VecEnv, {COPIES} copies, agent identity",
-            hm.sb3_env(TASK, COPIES, agent_id=True),
-            with_identity,
-        ),
-    ]
+def rate(env: VecEnv) -> float:
+    actions = deque(np.random.default_rng(0).integers(env.action_space.n, size=(67, env.num_envs)))
+
+    def step() -> None:
+        actions.rotate()
+        env.step(actions[0])
+
+    return calls_a_second(step) * COPIES
 
 
-def _side_by_side(case: str, ours: VecEnv, single: hm.MazeEnv) -> Row:
-    """The two take turns on the same random actions, and each is given its median round."""
+def side_by_side(case: str, ours: VecEnv, single: hm.MazeEnv) -> Row:
     theirs = supersuit.concat_vec_envs_v1(
         supersuit.pettingzoo_env_to_vec_env_v1(single), COPIES, base_class="stable_baselines3"
     )
-    actions = np.random.default_rng(0).integers(
-        hm.get_task(TASK).num_actions, size=(ROUNDS, STEPS, ours.num_envs)
-    )
     for env in (ours, theirs):
         env.reset()
-        env.step(actions[0, 0])
-    rates = np.median([(_rate(ours, each), _rate(theirs, each)) for each in actions], axis=0)
-    return Row(case, rates[0], "SuperSuit", rates[1], TARGET_RATIO)
+    return in_turns(case, partial(rate, ours), "SuperSuit", partial(rate, theirs), TARGET)
 
 
-def _rate(env: VecEnv, actions: np.ndarray) -> float:
-    began = time.process_time()
-    for row in actions:
-        env.step(row)
-    return len(actions) * COPIES / (time.process_time() - began)
+def measure() -> list[Row]:
+    with_identity = supersuit.agent_indicator_v0(hm.parallel_env(TASK))
+    return [
+        side_by_side(f"{COPIES} copies", hm.sb3_env(TASK, COPIES), hm.parallel_env(TASK)),
+        side_by_side("With agent_id", hm.sb3_env(TASK, COPIES, agent_id=True), with_identity),
+    ]

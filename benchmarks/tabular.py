@@ -21,7 +21,7 @@ def measure() -> list[Row]:
     crowd = hm.get_task(hm.Maze(*layout(Case(32, 8, 0), SEEDS[0])), name="32×32, 8 agents")
     rows = []
     for task, steps in ((hm.get_task("Doorway-v0"), 10**7), (crowd, 10**6)):
-        for algorithm in ("independent-q", "joint-q", "entropy-q", "residual-q"):
+        for algorithm in ("independent-q", "joint-q", "entropy-q", "pmrl-om-q", "residual-q"):
             baselines.train(algorithm, task, episodes=60)  # compiles
             ours = statistics.median(rate(algorithm, task, steps, seed) for seed in SEEDS)
             # residual-q makes many updates for each step.

@@ -1,7 +1,7 @@
 """The settings and the training schedule that all tabular methods share."""
 
 import dataclasses
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pettingzoo import ParallelEnv
@@ -10,7 +10,7 @@ from pydantic import Field
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
 from baselines.arena import task_beneath, task_of
-from baselines.runs.files import group, under
+from baselines.runs.files import fill, group, under
 from baselines.settings import LEARNER_STREAM, EpisodicBudget, derived_seed, settings
 from baselines.tabular.loops import CompiledLoop, Pace, PlainLoop
 from baselines.tabular.policy import TabularPolicy, read_spaces
@@ -18,6 +18,16 @@ from hetero_mazes.validation import Fraction, Real
 
 # A batch is reported when it reaches either, which keeps progress live and memory flat.
 _EPISODES_A_BATCH, _STEPS_A_BATCH = 8192, 2**20
+
+
+class Counts(NamedTuple):
+    """A point in training."""
+
+    episodes: int
+    steps: int
+
+    def is_before(self, other: "Counts") -> bool:
+        return self.episodes < other.episodes and self.steps < other.steps
 
 
 @settings
@@ -72,38 +82,42 @@ class TabularLearner(EpisodicBudget):
         task = task_of(env)
         loop = CompiledLoop(task, policy) if task else PlainLoop(env, policy)
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
-        episodes = steps = 0
         if start and start.policy:
             policy.take(start.policy)
-        if start and (saved := start.checkpoint):
-            policy.take(group("policy", saved))
-            for name, view in loop.between_episodes().items():
-                view[...] = saved[name]
-            episodes, steps = int(saved["episodes"][0]), int(saved["total_steps"][0])
-            if not 0 <= episodes <= steps:
-                raise ValueError("the checkpoint is damaged: its counts are impossible")
+        done = (
+            _resume(start.checkpoint, policy, loop) if start and start.checkpoint else Counts(0, 0)
+        )
 
         def state() -> Arrays:
-            counts = {"episodes": np.array([episodes])}
+            counts = {"episodes": np.array([done.episodes])}
             return under("policy", policy.arrays()) | loop.between_episodes() | counts
 
         recorder.watch(policy)
-        budget, exploring = self.limits(), self.limits(self.explore_for)
-        while episodes < budget[0] and steps < budget[1]:
-            explores = episodes < exploring[0] and steps < exploring[1]
-            stops = [
-                exploring if explores else budget,
-                recorder.next_pause,
-                (
-                    policy.next_pause(episodes) or episodes + _EPISODES_A_BATCH,
-                    steps + _STEPS_A_BATCH,
-                ),
-            ]
-            until_episode, until_step = map(min, zip(*stops, strict=True))
-            pace = Pace(self.epsilon if explores else 0.0, learning=True)
-            played = loop.play(pace, until_episode - episodes, until_step)
-            episodes, steps = episodes + len(played["steps"]), int(played["total_steps"][-1])
-            policy.after_episodes(episodes)
+        budget, exploring = Counts(*self.limits()), Counts(*self.limits(self.explore_for))
+        while done.is_before(budget):
+            explores = done.is_before(exploring)
+            batch_end = Counts(
+                policy.next_pause(done.episodes) or done.episodes + _EPISODES_A_BATCH,
+                done.steps + _STEPS_A_BATCH,
+            )
+            stops = exploring if explores else budget, Counts(*recorder.next_pause), batch_end
+            played = loop.play(
+                Pace(self.epsilon if explores else 0.0, learning=True),
+                episodes=min(stop.episodes for stop in stops) - done.episodes,
+                until_step=min(stop.steps for stop in stops),
+            )
+            done = Counts(done.episodes + len(played["steps"]), int(played["total_steps"][-1]))
+            policy.after_episodes(done.episodes)
             recorder.add(played)
-            recorder.checkpoint(steps, state)
+            recorder.checkpoint(done.steps, state)
         return policy
+
+
+def _resume(saved: Arrays, policy: TabularPolicy, loop: CompiledLoop | PlainLoop) -> Counts:
+    policy.take(group("policy", saved))
+    progress = loop.between_episodes() | {"episodes": np.zeros(1, np.int64)}
+    fill(progress, saved)
+    done = Counts(int(progress["episodes"][0]), int(progress["total_steps"][0]))
+    if not 0 <= done.episodes <= done.steps:
+        raise ValueError("the checkpoint is damaged: its counts are impossible")
+    return done

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from baselines.tabular.steps import Memory, Method, compiled, steps_from_python,
 from hetero_mazes import engine
 from hetero_mazes.engine import Floats, Ints, Records, play_step, see_positions, start_episode
 from hetero_mazes.limits import MAX_COUNT
+from hetero_mazes.validation import whole_number
 
 if TYPE_CHECKING:
     from baselines.tabular.policy import TabularPolicy
@@ -38,26 +40,15 @@ class Pace(NamedTuple):
     learning: bool
 
 
-class World(NamedTuple):
-    """One copy of the maze, and the arrays that pass between it and the agents."""
-
-    layout: engine.Layout
-    rules: engine.Rules
-    optics: engine.Optics
-    state: engine.State
-    crowd: engine.Crowd
-    claims: Any
-    observations: Ints
-    actions: Ints
-
-
 @cache
 def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
     choose, learn = steps_of(method)
     has_room = method.has_room
 
     def play(
-        world: World,
+        world: engine.World,
+        observations: Ints,
+        actions: Ints,
         memory: Memory,
         minds: Records,
         pace: Pace,
@@ -69,7 +60,7 @@ def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
         """Play until `results` is full or an episode ends at `until_step` or later, and say so.
         It may return false at any step before that, and goes on from there when called again.
         """
-        layout, rules, optics, state, crowd, claims, observations, actions = world
+        layout, rules, optics, state, _, crowd, claims = world
         counts, episode, agents = all_counts[0], state.episodes[0], state.agents[0]
         if is_pair and not len(minds) == state.agents.shape[1] == 2:
             raise AssertionError  # lets the compiler unroll the loops over agents
@@ -119,17 +110,9 @@ class CompiledLoop:
         if policy.width > task.num_agents or task.observation != "positions":
             raise ValueError("the policy does not fit this task: it sees something else")
         self._task, self._policy = task, policy
-        layout, optics = engine.build_layout(task), engine.build_optics(task)
-        self._world = World(
-            layout=layout,
-            rules=engine.build_rules(task, hm.step_limit(task)),
-            optics=optics,
-            state=engine.build_state(layout, copies=1),
-            crowd=engine.build_crowd(optics),
-            claims=engine.build_claims(layout),
-            observations=np.zeros((task.num_agents, policy.width), np.int64),
-            actions=np.zeros(task.num_agents, np.int64),
-        )
+        self._world = engine.build_single_world(task, hm.step_limit(task))
+        self._observations = np.zeros((task.num_agents, policy.width), np.int64)
+        self._actions = np.zeros(task.num_agents, np.int64)
 
     def begin(self, env_seed: int, learner_seed: int) -> None:
         self._world.state.episodes["stream"] = engine.new_streams(env_seed, 1)
@@ -138,12 +121,13 @@ class CompiledLoop:
 
     def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
         """At most `episodes`, and none after the first that ends at `until_step` or later."""
-        policy = self._policy
+        policy, episodes = self._policy, whole_number(episodes, "episodes", least=1)
         play = _fused_loop(policy.method, policy.num_agents == 2)
         results, returns = np.zeros(episodes, RESULT), np.zeros((episodes, policy.num_agents))
         self._counts["episodes"] = 0
+        maze = self._world, self._observations, self._actions
         progress = self._counts, results, returns, until_step
-        while not play(self._world, policy.memory, self._minds, pace, *progress):
+        while not play(*maze, policy.memory, self._minds, pace, *progress):
             policy.make_room()
         played = self._counts["episodes"][0]
         columns = {name: results[name][:played] for name in RESULT.names or ()}
@@ -191,7 +175,9 @@ class PlainLoop:
             if agent in observations:
                 info = infos.get(agent, {})
                 mind["active"], mind["terminated"] = info.get("active", True), terminated[agent]
-                mind["goal"], mind["collided"] = info.get("goal", -1), info.get("collided", False)
+                goal = info.get("goal")  # another library may mean something else by it
+                mind["goal"] = goal if isinstance(goal, Integral) else engine.NO_GOAL
+                mind["collided"] = info.get("collided", False)
         if not np.isfinite(self._minds["reward"]).all():
             raise ValueError(f"the env paid a reward that is not a finite number: {dict(rewards)}")
         learn, policy = steps_from_python(self._policy.method).learn, self._policy

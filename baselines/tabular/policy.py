@@ -17,7 +17,6 @@ from baselines.tabular.loops import CompiledLoop, Pace
 from baselines.tabular.steps import MIND, Memory, Method, steps_from_python
 from baselines.tabular.table import Table, grown, read_table, table_arrays
 from hetero_mazes.engine import Ints, Records, new_streams
-from hetero_mazes.validation import whole_number
 
 
 def read_spaces(env: ParallelEnv) -> tuple[Ints, Ints]:
@@ -132,7 +131,7 @@ class TabularPolicy:
             self._loops[id(task)] = CompiledLoop(task, self)
         loop = self._loops[id(task)]
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
-        return loop.play(self._without_learning(greedy), whole_number(episodes, "episodes", 1))
+        return loop.play(self._without_learning(greedy), episodes)
 
     def arrays(self) -> Arrays:
         arrays = {"state_sizes": self.state_sizes, "num_actions": self.num_actions}

@@ -26,7 +26,7 @@ MIND = record_type(
     active=np.bool_,
     collided=np.bool_,
     terminated=np.bool_,
-    is_waiting=np.bool_,  # its last action has not been learnt from yet
+    has_update_due=np.bool_,  # its last action has not been learnt from yet
 )
 
 Memory = Any  # a method's NamedTuple of tables, arrays and numbers
@@ -74,7 +74,7 @@ def steps_of(method: Method) -> Steps:
             mind = minds[agent]
             if mind.active:
                 actions[agent] = act(memory, agent, mind, observations[agent], epsilon, learning)
-                mind.action, mind.owed, mind.is_waiting = actions[agent], 0.0, True
+                mind.action, mind.owed, mind.has_update_due = actions[agent], 0.0, True
                 mind.steps += 1
 
     @jitable
@@ -87,9 +87,9 @@ def steps_of(method: Method) -> Steps:
             mind.owed += mind.reward
             is_last = mind.terminated or not mind.active
             mind.waited = mind.waited + 1 if is_last or mind.goal != NO_GOAL else 0
-            if mind.is_waiting and (is_over or not is_last):
+            if mind.has_update_due and (is_over or not is_last):
                 update(memory, agent, mind, observations[agent], is_last)
-                mind.is_waiting = False
+                mind.has_update_due = False
             if is_over:
                 end_episode(memory, agent, mind)
                 mind.steps = mind.waited = 0

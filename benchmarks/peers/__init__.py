@@ -24,6 +24,6 @@ def python_of(peer: str) -> Path:
     return python
 
 
-def peer_rate(peer: str, *arguments: int) -> float:
+def peer_rate(peer: str, *arguments: object) -> float:
     command = [python_of(peer), "-m", f"benchmarks.peers.time_{peer}", *map(str, arguments)]
     return float(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)

@@ -1,13 +1,13 @@
-"""Times POGEMA on one case. It runs in POGEMA's own environment: SIDE AGENTS RADIUS SEED."""
+"""Times one call of POGEMA's. It runs in its own environment: CALL SIDE AGENTS RADIUS SEED."""
 
 import sys
 
 from pogema import GridConfig, pogema_v0
 
-from benchmarks.cases import MAX_CYCLES, Case, layout, parallel_rate
+from benchmarks.cases import MAX_CYCLES, PARALLEL_RATES, Case, layout
 
 if __name__ == "__main__":
-    *sizes, seed = map(int, sys.argv[1:])
+    *sizes, seed = map(int, sys.argv[2:])
     case = Case(*sizes)
     walls, starts, goals = layout(case, seed)
     config = GridConfig(
@@ -21,4 +21,4 @@ if __name__ == "__main__":
         on_target="nothing",  # like our "roam": every agent acts at every step
         integration="PettingZoo",
     )
-    print(parallel_rate(pogema_v0(config)))
+    print(PARALLEL_RATES[sys.argv[1]](pogema_v0(config)))

@@ -20,18 +20,17 @@ from hetero_mazes.engine.arrays import (
     build_state,
     record_type,
 )
-from hetero_mazes.engine.crowd import Crowd, build_crowd
 from hetero_mazes.engine.episode import play_step, start_episode
 from hetero_mazes.engine.optics import GOAL, NUM_CHANNELS, SELF, Optics, build_optics
 from hetero_mazes.engine.random_stream import below, new_streams, uniform
 from hetero_mazes.engine.sensors import see_positions
+from hetero_mazes.engine.world import World, build_single_world, build_world
 
 __all__ = [
     "GOAL",
     "NO_GOAL",
     "NUM_CHANNELS",
     "SELF",
-    "Crowd",
     "Floats",
     "Ints",
     "Layout",
@@ -40,13 +39,15 @@ __all__ = [
     "Records",
     "Rules",
     "State",
+    "World",
     "below",
     "build_claims",
-    "build_crowd",
     "build_layout",
     "build_optics",
     "build_rules",
+    "build_single_world",
     "build_state",
+    "build_world",
     "entry_point",
     "jitable",
     "new_streams",

@@ -15,15 +15,12 @@ from hetero_mazes.engine.arrays import (
     Layout,
     Rules,
     State,
-    build_claims,
     unsigned,
 )
-from hetero_mazes.engine.crowd import Crowd, build_crowd
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.moves import Claims
-from hetero_mazes.engine.optics import Optics
 from hetero_mazes.engine.sensors import see_positions, see_views
+from hetero_mazes.engine.world import World
 from hetero_mazes.floor import Bools
 
 INFO_KEYS = ("active", "arrived", "collided", "goal", "hit_wall", "phase", "maze")
@@ -31,22 +28,6 @@ ALL_VALID = -1
 
 InfoArray = NDArray[np.int32]  # (keys, copies, agents)
 Span = tuple[int, int]  # the first copy, and one past the last
-
-
-class World(NamedTuple):
-    """A batch of copies, with scratch space for one thread."""
-
-    layout: Layout
-    rules: Rules
-    optics: Optics
-    state: State
-    final: State  # of each copy's last finished episode
-    crowd: Crowd
-    claims: Claims
-
-
-def build_world(layout: Layout, rules: Rules, optics: Optics, state: State, final: State) -> World:
-    return World(layout, rules, optics, state, final, build_crowd(optics), build_claims(layout))
 
 
 class Outcome(NamedTuple):
@@ -161,5 +142,7 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
-    entries = entry_point(look, dtype), entry_point(step, f"{dtype}_{is_pair}")
-    return Kernels(*map(with_fixed_types, entries))
+    return Kernels(
+        with_fixed_types(entry_point(look, dtype)),
+        with_fixed_types(entry_point(step, f"{dtype}_{is_pair}")),
+    )

@@ -14,8 +14,6 @@ from hetero_mazes.engine.arrays import build_phases
 from hetero_mazes.engine.batch import (
     INFO_KEYS,
     InfoArray,
-    World,
-    build_world,
     kernels_for,
     restart_all,
 )
@@ -79,9 +77,9 @@ class Copies:
         """Gather the engine's arguments again, after one of them was replaced."""
         self._world = self._new_world()
 
-    def _new_world(self) -> World:
+    def _new_world(self) -> engine.World:
         rules = engine.build_rules(self._task, self._max_cycles)
-        return build_world(self._layout, rules, self._optics, self._state, self._final)
+        return engine.build_world(self._layout, rules, self._optics, self._state, self._final)
 
     def _restart(self, seed: int | None) -> None:
         if seed is not None or not self._has_reset:
@@ -178,7 +176,7 @@ class Copies:
 
     def _restore(self, snapshot: Mapping[str, Array]) -> None:
         state = read_snapshot(snapshot, self._layout, self._copies)
-        self.total_steps = np.ravel(snapshot.get("total_steps", -1))[0]
+        self.total_steps = next(np.ravel(snapshot.get("total_steps", ())).flat, -1)
         self._state, self._has_reset = state, True
         self._bind()
 

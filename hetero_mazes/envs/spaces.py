@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
 from hetero_mazes.engine.optics import NUM_CHANNELS, block_counts, view_shape
-from hetero_mazes.limits import MAX_BATCH_AGENTS, MAX_OBSERVATION_BYTES
+from hetero_mazes.limits import MAX_BATCH_AGENTS, MAX_GOAL_SLOTS, MAX_OBSERVATION_BYTES
 from hetero_mazes.task import Task
 from hetero_mazes.validation import unknown
 
@@ -34,6 +34,12 @@ class Spaces:
             raise ValueError(
                 f"{copies:,} copies of {task.num_agents:,} agents are over the limit of "
                 f"{MAX_BATCH_AGENTS:,} agents in a batch; use fewer copies"
+            )
+        goals = max(len(maze.goals) for pool in task.pools for maze in pool)
+        if copies * goals > MAX_GOAL_SLOTS:
+            raise ValueError(
+                f"{copies:,} copies of {goals:,} goals are over the limit of "
+                f"{MAX_GOAL_SLOTS:,} goals in a batch; use fewer copies"
             )
         self._observation_spaces: dict[str, Space[Any]] = {}
 

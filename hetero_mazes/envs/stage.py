@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hetero_mazes import engine
-from hetero_mazes.engine.batch import build_world, kernels_for, restart_all
+from hetero_mazes.engine.batch import kernels_for, restart_all
 from hetero_mazes.envs.spaces import Spaces
 from hetero_mazes.floor import Bytes
 from hetero_mazes.maze import Maze
@@ -19,12 +19,9 @@ class Stage:
     def __init__(self, maze: Maze, block_sizes: Sequence[int], radii: Sequence[Radius]) -> None:
         sight = {"coarsen": block_sizes, "view_radius": radii, "upsample": False}
         task = Task((maze,), observation="grid", dtype="uint8").replace(**sight)
-        self._spaces, layout = Spaces(task, 1), engine.build_layout(task)
-        state = engine.build_state(layout, 1)
-        rules, optics = engine.build_rules(task), engine.build_optics(task)
-        self._world = build_world(layout, rules, optics, state, state)
+        self._spaces, self._world = Spaces(task, 1), engine.build_single_world(task)
         restart_all(self._world, 0)
-        self.agents, self.taken = state.agents[0], state.taken[0]
+        self.agents, self.taken = self._world.state.agents[0], self._world.state.taken[0]
 
     def views(self) -> list[Bytes]:
         """Each agent's five channels, a block to an entry."""

@@ -75,6 +75,18 @@ def test_views_follow_the_written_rules(drawn, keywords, steps):
         np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
 
 
+@pytest.mark.parametrize(("size", "agents"), [((3, 90), 150), ((70, 9), 40)])
+def test_views_in_a_crowd_follow_the_written_rules(size, agents):
+    """More agents than one vector holds, all in a few rows or spread over many."""
+    places = np.random.default_rng(0).permutation(list(np.ndindex(size)))
+    maze = hm.Maze(np.zeros(size, bool), places[:agents], places[2 : agents + 2])
+    sensors = {"coarsen": [1, 2] * (agents // 2), "view_radius": [2] * (agents - 1) + [None]}
+    env = started(maze, observation="grid", slip=1.0, on_goal="vanish", **sensors)
+    views, _, _, _, infos = step(env, *[0] * agents)
+    for agent, view in enumerate(views.values()):
+        np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
+
+
 @given(mazes(max_side=8, shared=False), st.integers(2, 4), st.sampled_from([None, 0, 1]), st.data())
 def test_a_view_depends_only_on_blocks(maze, size, radius, data):
     """Shuffling the cells inside each block, with all that stands on them, changes no view."""

@@ -119,3 +119,22 @@ def test_a_snapshot_cannot_point_outside_the_arrays(name, value):
 def test_what_a_batch_cannot_be(keywords, message):
     with pytest.raises(ValueError, match=message):
         hm.vector_env(NEAR, **keywords)
+
+
+def test_a_large_batch_never_writes_to_views_that_the_caller_still_holds():
+    env = hm.vector_env(FAR, num_envs=4096)
+    env.reset()
+    right = np.full((4096, 2), RIGHT)
+    held = [env.step(right)[0][-1, 0, 3:] for _ in range(2)]  # mere parts of them
+    copies = [view.copy() for view in held]
+    addresses = {env.step(right)[0].ctypes.data for _ in range(6)}
+    assert len(addresses) == 1  # while memory that was let go is used again
+    assert all(map(np.array_equal, held, copies))
+
+
+def test_present_info_describes_the_new_start_of_a_finished_copy():
+    env = hm.vector_env(NEAR, num_envs=2)
+    env.reset()
+    info = env.step([[RIGHT, RIGHT], [RIGHT, STOP]])[4]
+    assert info["arrived"].tolist() == [[1, 1], [1, 0]]
+    assert env.present_info()["arrived"].tolist() == [[0, 0], [1, 0]]

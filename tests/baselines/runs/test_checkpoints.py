@@ -79,6 +79,7 @@ def stopped(tmp_path, monkeypatch):
         ("state", "counts", lambda counts: counts[:1], "state.safetensors: .*shape"),
         ("state", "counts", lambda counts: counts * np.nan, "holds float64 values"),
         ("state", "counts", lambda counts: counts * 0, "its episodes lack"),
+        ("state", "learner/episodes", lambda count: count[:0], "episodes has shape"),
         ("rows-0", ".episodes/2/phase", None, "its episodes lack"),
         ("rows-0", ".episodes/2/phase", lambda phases: phases[1:], "differ in length"),
     ],

@@ -1,0 +1,39 @@
+"""The `hetero-baselines` command. Each verb imports what it needs, so that `--help` is quick."""
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from baselines.cli.flags import ROUND_NUMBERS
+from baselines.cli.options import PROGRAM
+from baselines.cli.run_verbs import evaluate, resume, train, train_with_flags_of
+from baselines.cli.study_verbs import report, reproduce, sweep
+from hetero_mazes.commands import run_command
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # for a user's algorithm; last, so that it hides nothing
+    verbs: dict[str, Callable[..., None]] = {
+        verb.__name__: verb for verb in (reproduce, train, evaluate, resume, sweep, report)
+    }
+
+    def with_own_flags(algorithm: str, /) -> None:
+        run_command(PROGRAM, {"train": train_with_flags_of(algorithm)}, words)
+
+    with ROUND_NUMBERS, warnings.catch_warnings():
+        warnings.showwarning = _warning_printer()
+        if len(words) > 1 and words[0] == "train" and not words[1].startswith("-"):
+            # The flags depend on the algorithm, so its name is read first.
+            run_command(PROGRAM, {"train": with_own_flags}, words[:2])
+        else:
+            run_command(PROGRAM, verbs, words, "Train, compare and report learners on mazes.")
+
+
+def _warning_printer() -> Callable[..., None]:
+    """Says each text once: libraries reset the filter that would see to that."""
+    say = cache(lambda text: print(f"{PROGRAM}: warning: {text}", file=sys.stderr))
+    return lambda message, *_, **__: say(str(message))
