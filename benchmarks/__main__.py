@@ -5,7 +5,7 @@ import importlib
 
 from tabulate import tabulate
 
-GROUPS = ("envs", "batches", "sb3", "tabular", "deep", "jobs")
+GROUPS = ("envs", "forms", "batches", "sb3", "tabular", "deep", "jobs")
 
 
 def main() -> None:

@@ -9,42 +9,53 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
+from hetero_mazes.compiling import entry_point, with_fixed_types
 from hetero_mazes.engine.arrays import Layout, State, distinct_floors
 from hetero_mazes.floor import Bools
 from hetero_mazes.task import Task
 
-_ALL = slice(None)
-
 
 class StateEncoder:
     def __init__(self, task: Task, layout: Layout) -> None:
-        rows, self._cols = task.shape
+        rows, cols = task.shape
         agents, goals = task.num_agents, layout.goals.shape[1]
-        self._floor_of_maze = layout.mazes["floor"]
-        self._floors = np.stack(distinct_floors(task)[0]).reshape(-1, rows * self._cols)
-
-        places = np.stack(np.divmod(layout.goals["cell"].astype(int), self._cols), axis=-1)
-        places[np.arange(goals) >= layout.mazes["num_goals"][:, None]] = -1
-        self._goals = np.column_stack([places.reshape(-1, 2 * goals), layout.mazes["shared_goals"]])
+        self._fixed = layout, np.stack(distinct_floors(task)[0]).reshape(-1, rows * cols), cols
 
         # A side of 1 still gets a range, since libraries divide by it.
-        corner = [max(rows - 1, 1), max(self._cols - 1, 1)]
-        flags = 1 + rows * self._cols
+        corner = [max(rows - 1, 1), max(cols - 1, 1)]
+        flags = 1 + rows * cols
         low = np.r_[[0, 0, -1, 0] * agents, [-1, -1] * goals, np.zeros(flags)]
         high = np.r_[[*corner, goals - 1, 1] * agents, corner * goals, np.ones(flags)]
         self.space = Box(low.astype(np.float32), high.astype(np.float32))
 
-    def encode(self, state: State, copies: Bools | slice = _ALL) -> NDArray[np.float32]:
-        """One row for each of `copies`."""
-        agents, mazes = state.agents[copies], state.episodes["maze"][copies]
-        columns = (
-            *np.divmod(agents["cell"], self._cols),
-            agents["goal"],
-            agents["has_arrived_before"],
+    def encode(self, state: State) -> NDArray[np.float32]:
+        """One row for each copy."""
+        rows = np.empty((len(state.episodes), *self.space.shape), np.float32)
+        _encode(*self._fixed, state, rows)
+        return rows
+
+
+@with_fixed_types
+@entry_point
+def _encode(
+    layout: Layout, floors: Bools, cols: int, state: State, rows: NDArray[np.float32]
+) -> None:
+    for copy in range(len(rows)):
+        row, at = rows[copy], 0
+        maze, goals = (
+            layout.mazes[state.episodes[copy].maze],
+            layout.goals[state.episodes[copy].maze],
         )
-        parts = (
-            np.stack(columns, axis=-1).reshape(len(mazes), 4 * agents.shape[1]),
-            self._goals[mazes],
-            self._floors[self._floor_of_maze[mazes]],
-        )
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        for agent in state.agents[copy]:
+            row[at], row[at + 1] = divmod(agent.cell, cols)
+            row[at + 2], row[at + 3] = agent.goal, agent.has_arrived_before
+            at += 4
+        for goal in range(len(goals)):
+            row[at], row[at + 1] = (
+                divmod(goals[goal].cell, cols) if goal < maze.num_goals else (-1, -1)
+            )
+            at += 2
+        row[at] = maze.shared_goals
+        walls = row[at + 1 :]
+        for cell in range(len(walls)):
+            walls[cell] = floors[maze.floor, cell]

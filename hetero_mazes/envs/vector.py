@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hetero_mazes.engine.arrays import State
 from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, InfoArray, Outcome, check_actions
 from hetero_mazes.envs.copies import Array, Copies
 from hetero_mazes.envs.outputs import Outputs
@@ -159,9 +160,9 @@ class VectorEnv(Copies):
 
     def final_state(self) -> NDArray[np.float32]:
         """The global state of each copy after the last step, before any restart."""
-        states = self.state()
         restarted = (self._state.episodes["steps"] == 0) & (self._final.episodes["steps"] > 0)
-        states[restarted] = self._encoder.encode(self._final, restarted)
+        states = self.state()
+        states[restarted] = self._encoder.encode(State(*(part[restarted] for part in self._final)))
         return states
 
 
