@@ -13,9 +13,9 @@ from hetero_mazes.ground_truth.aliasing import aliasing
 from hetero_mazes.ground_truth.interference import interference_states
 from hetero_mazes.ground_truth.selfishness import price_of_selfishness
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.analysis import selfish_makespan
 from hetero_mazes.planning.distances import lower_bound, step_limit
 from hetero_mazes.planning.search import Plan, TooLarge, Unsolvable, solve
+from hetero_mazes.planning.selfish import selfish_makespan
 from hetero_mazes.registry import TaskLike, get_task, register, task_names
 from hetero_mazes.task import Task
 

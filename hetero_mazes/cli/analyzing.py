@@ -1,41 +1,20 @@
 """The verb `analyze`."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import tyro
 from PIL import Image
 
+from hetero_mazes.cli import words
+from hetero_mazes.cli.findings import Findings, examine, in_a_table, in_full
 from hetero_mazes.cli.options import Source, check_output
-from hetero_mazes.cli.showing import SHOWN_OF_A_POOL, started, titled_phases
-from hetero_mazes.formats.text import Cell
-from hetero_mazes.ground_truth.aliasing import Alias, Aliasing, aliasing
-from hetero_mazes.ground_truth.interference import interference_states
+from hetero_mazes.cli.staging import SHOWN_OF_A_POOL, on_one_maze, started, titled_phases
 from hetero_mazes.ground_truth.picture import draw_aliasing, draw_interference
-from hetero_mazes.ground_truth.routes import GoalChoice
-from hetero_mazes.ground_truth.selfishness import Price, price_of_selfishness
-from hetero_mazes.planning.budget import DEFAULT_BUDGET, TooLarge, Unsolvable
-from hetero_mazes.planning.distances import lower_bound
-from hetero_mazes.rendering import words
+from hetero_mazes.planning.budget import DEFAULT_BUDGET
 from hetero_mazes.rendering.image import stacked
 from hetero_mazes.rendering.layout import LARGEST_CELL
-from hetero_mazes.rendering.palette import agent_letter
-from hetero_mazes.task import Task
 from hetero_mazes.validation import whole_number
-
-Refusal = TooLarge | Unsolvable
-
-
-@dataclass(frozen=True)
-class Findings:
-    """For one maze. An analysis that was refused leaves its reason, and the others go on."""
-
-    task: Task
-    price: Price | Refusal
-    interference: list[tuple[Cell, ...]] | Refusal
-    aliasing: list[Aliasing] | Refusal
 
 
 def analyze(
@@ -62,9 +41,8 @@ def analyze(
     pictures: list[Image.Image] = []
     print(words.headline(task))
     for title, mazes in titled_phases(task):
-        alone = (replace(task, mazes=(maze,), changes=(), phase=None) for maze in mazes)
-        found = [_examine(each, delay, teammates, budget) for each in alone]
-        report = "\n".join(_in_full(found[0])) if len(found) == 1 else _in_a_table(found)
+        found = [examine(on_one_maze(task, maze), delay, teammates, budget) for maze in mazes]
+        report = "\n".join(in_full(found[0])) if len(found) == 1 else in_a_table(found)
         print(f"\n{title}\n{report}", flush=True)
         for number, each in enumerate(found[:SHOWN_OF_A_POOL] if out else ()):
             which = f", maze {number}" if len(found) > 1 else ""
@@ -74,94 +52,6 @@ def analyze(
             raise ValueError("there is nothing to draw, since both analyses were refused")
         stacked(pictures).save(out)
         print(f"\nwrote {out}")
-
-
-def _examine(task: Task, delay: int, teammates: bool, budget: int) -> Findings:
-    def attempt(analysis: Callable[..., Any], **options: Any) -> Any:
-        try:
-            return analysis(task, budget=budget, **options)
-        except (TooLarge, Unsolvable) as refusal:
-            return refusal.with_traceback(None)  # which would keep the search's tables alive
-
-    price = attempt(price_of_selfishness)
-    goals: GoalChoice = "optimal" if isinstance(price, Price) else "nearest"
-    states = attempt(interference_states, delay=delay, goals=goals)
-    return Findings(task, price, states, attempt(aliasing, teammates=teammates, goals=goals))
-
-
-def _in_full(found: Findings) -> Iterator[str]:
-    yield f"lower bound: {words.counted(lower_bound(found.task), 'step')}"
-    yield from _price_in_words(found.price, found.task.mazes[0].shared_goals)
-    if isinstance(found.interference, list):
-        yield "interference states:"
-        yield _by_agent([[" ".join(map(_spelt, own)) or "none"] for own in found.interference])
-    else:
-        yield f"interference states: unknown; {found.interference}"
-    if isinstance(found.aliasing, list):
-        yield "aliasing:"
-        yield _by_agent([_aliasing_in_words(own) for own in found.aliasing])
-    else:
-        yield f"aliasing: unknown; {found.aliasing}"
-
-
-def _price_in_words(price: Price | Refusal, is_shared: bool) -> Iterator[str]:
-    if not isinstance(price, Price):
-        yield f"optimum: {'none' if isinstance(price, Unsolvable) else 'unknown'}; {price}"
-        if is_shared:
-            yield "without a plan, each agent heads for its nearest goal below"
-        return
-    yield f"optimum: {words.counted(price.optimum, 'step')}"
-    if is_shared:
-        yield f"selfish: {words.counted(price.selfish, 'step')}"
-        yield f"price of selfishness: {words.counted(price.steps, 'step')} (x{price.ratio:.2f})"
-    else:
-        yield "price of selfishness: none, since each agent has its own goal"
-
-
-def _aliasing_in_words(own: Aliasing) -> list[str]:
-    route = f"shortest route to {_spelt(own.route[-1])}"
-    if not own.needs_memory:
-        return [f"needs no memory: a {route} is free of it"]
-    return [f"needs memory: no {route} is free of it", *map(_alias_in_words, own.aliases)]
-
-
-def _alias_in_words(alias: Alias) -> str:
-    pairs = zip(alias.actions, alias.cells, strict=True)
-    moves = ", ".join(f"{words.ACTION_NAMES[action]} at {_spelt(cell)}" for action, cell in pairs)
-    blocks = " ".join(map(_spelt, alias.blocks))
-    return f"  {'block' if len(alias.blocks) == 1 else 'blocks'} {blocks}: {moves}"
-
-
-def _by_agent(lines: list[list[str]]) -> str:
-    return words.columns(
-        [
-            ("", "" if number else agent_letter(agent), line)
-            for agent, own in enumerate(lines)
-            for number, line in enumerate(own)
-        ]
-    )
-
-
-def _spelt(cell: Cell) -> str:
-    return f"({cell[0]},{cell[1]})"
-
-
-def _in_a_table(pool: list[Findings]) -> str:
-    rows = [["maze", "lower bound", "optimum", "price", "interference states", "need memory"]]
-    for number, found in enumerate(pool):
-        row = [str(number), str(lower_bound(found.task)), "?", "?", "?", "?"]
-        if isinstance(found.price, Price):
-            row[2:4] = str(found.price.optimum), str(found.price.steps)
-        elif isinstance(found.price, Unsolvable):
-            row[2:4] = "none", "-"
-        if isinstance(found.interference, list):
-            row[4] = str(sum(map(len, found.interference)))
-        if isinstance(found.aliasing, list):
-            needy = [agent for agent, own in enumerate(found.aliasing) if own.needs_memory]
-            row[5] = " ".join(map(agent_letter, needy)) or "-"
-        rows.append(row)
-    note = "\n? would pass --budget" if any("?" in row for row in rows) else ""
-    return words.columns(rows) + note
 
 
 def _drawn(found: Findings, title: str, cell_size: int | None) -> Iterator[Image.Image]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hetero_mazes.cli import words
 from hetero_mazes.cli.options import Picture, Source, check_output
-from hetero_mazes.cli.showing import started
+from hetero_mazes.cli.staging import started
 from hetero_mazes.planning.budget import DEFAULT_BUDGET
-from hetero_mazes.planning.distances import lower_bound, maze_to_plan
+from hetero_mazes.planning.distances import lower_bound
+from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.planning.search import Plan, solve
-from hetero_mazes.rendering import words
 from hetero_mazes.rendering.animation import save_gif
 from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.task import Task

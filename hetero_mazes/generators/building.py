@@ -16,7 +16,7 @@ from hetero_mazes.generators.attempts import NoRoom
 from hetero_mazes.maze import Maze
 
 ROAD, WALL, END = range(3)
-UNSEEN = _NO_GAP = -1
+_NO_GAP = -1
 
 
 class Site:
@@ -25,13 +25,11 @@ class Site:
     def __init__(self, walls: Bools) -> None:
         self.shape = rows, cols = walls.shape
         width = cols + 2
-        self._kinds = np.pad(walls, 1, constant_values=True).astype(np.uint8).ravel()
+        self.kinds = np.pad(walls, 1, constant_values=True).astype(np.uint8).ravel()
         self.numbers = np.arange((rows + 2) * width).reshape(-1, width)[1:-1, 1:-1]
         # Clockwise from above, so that the even places share a side with the middle.
-        self._ring = np.array([-width, 1 - width, 1, width + 1, width, width - 1, -1, -width - 1])
-        self._sets = np.arange(len(self._kinds), dtype=np.int32)
-        self._steps = np.full_like(self._sets, UNSEEN)
-        self._queue = np.empty(len(self._kinds), np.int64)
+        self.ring = np.array([-width, 1 - width, 1, width + 1, width, width - 1, -1, -width - 1])
+        self._sets = np.arange(len(self.kinds), dtype=np.int32)
         border = np.ones((rows + 2, width), bool)
         border[1:-1, 1:-1] = False
         self._sets[border.ravel()] = 0
@@ -39,12 +37,12 @@ class Site:
 
     @property
     def walls(self) -> Bools:
-        return self._kinds[self.numbers] == WALL  # type: ignore[no-any-return]
+        return self.kinds[self.numbers] == WALL  # type: ignore[no-any-return]
 
     def force(self, cells: Ints, kind: int) -> None:
         """Fill `cells`, whatever that does to the road."""
-        self._kinds[cells] = kind
-        _join_all(self._kinds, self._sets, self._ring, cells)
+        self.kinds[cells] = kind
+        _join_all(self.kinds, self._sets, self.ring, cells)
 
     def add_walls(self, candidates: Ints, most: int) -> None:
         """Wall up the first candidates that the road can spare."""
@@ -59,25 +57,7 @@ class Site:
 
     def _fill(self, candidates: Ints, most: int, kind: int) -> Ints:
         filled = np.empty(most, np.int64)
-        return filled[: _fill(self._kinds, self._sets, self._ring, candidates, kind, filled)]
-
-    def road_near(self, start: int, reach: int) -> tuple[Ints, Cells]:
-        """The road within `reach` steps of `start`, nearest first, and the steps to each cell."""
-        count = _spread(self._kinds, self._ring, start, reach, self._steps, self._queue)
-        cells = self._queue[:count].copy()
-        steps = self._steps[cells]
-        self._steps[cells] = UNSEEN
-        return cells[1:], steps[1:]
-
-    def route(self, start: int, goal: int, reach: int) -> list[int]:
-        """A shortest way by road between two ends, which must be within `reach` steps."""
-        count = _spread(self._kinds, self._ring, start, reach, self._steps, self._queue)
-        sides, route = self._ring[::2].tolist(), [goal]
-        while route[-1] != start:
-            seen = (route[-1] + side for side in sides if self._steps[route[-1] + side] != UNSEEN)
-            route.append(min(seen, key=self._steps.item))
-        self._steps[self._queue[:count]] = UNSEEN
-        return route[::-1]
+        return filled[: _fill(self.kinds, self._sets, self.ring, candidates, kind, filled)]
 
     def places(self, cells: Ints) -> Ints:
         """The `(row, col)` of each cell."""
@@ -157,17 +137,3 @@ def _join(kinds: Bytes, sets: Cells, ring: Ints, cell: int) -> None:
 def _join_all(kinds: Bytes, sets: Cells, ring: Ints, cells: Ints) -> None:
     for cell in cells:
         _join(kinds, sets, ring, cell)
-
-
-@entry_point
-def _spread(kinds: Bytes, ring: Ints, start: int, reach: int, steps: Cells, queue: Ints) -> int:
-    queue[0], steps[start] = start, 0
-    head, tail = 0, 1
-    while head < tail and steps[queue[head]] < reach:
-        for side in range(0, 8, 2):
-            neighbour = queue[head] + ring[side]
-            if kinds[neighbour] == ROAD and steps[neighbour] == UNSEEN:
-                steps[neighbour], queue[tail] = steps[queue[head]] + 1, neighbour
-                tail += 1
-        head += 1
-    return tail

@@ -11,7 +11,7 @@ from hetero_mazes.generators.attempts import NoRoom, first_success
 from hetero_mazes.generators.building import END, Site
 from hetero_mazes.generators.dice import Dice
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.distances import UNREACHABLE, distances_to
+from hetero_mazes.planning.flood import UNREACHABLE, distances_to
 from hetero_mazes.validation import refuse_unknown
 
 _MOST_CHECKED_CELLS = 2 * 10**7  # agents times cells, past which a check is not quick

@@ -11,8 +11,9 @@ import numpy as np
 
 from hetero_mazes.generators.dice import Dice
 from hetero_mazes.generators.floors import Shape, scattered
+from hetero_mazes.generators.wayfinding import Wayfinder
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.analysis import selfish_makespan
+from hetero_mazes.planning.selfish import last_selfish_arrival
 
 WALL_PERCENT = 12
 LEAST_GAP = 2
@@ -26,13 +27,12 @@ def yielding(dice: Dice, shape: Shape, agents: int, shared: bool) -> Maze | None
     longest = max(2, isqrt(sum(shape) ** 2 // (2 * agents)))
     reach = dice.between(max(2, longest // 2), longest)
 
-    routes = []
-    is_used = np.zeros(site.numbers.max() + 1, bool)
+    routes, ways, is_used = [], Wayfinder(site), np.zeros(len(site.kinds), bool)
     for start in starts.tolist():
-        cells, steps = site.road_near(start, reach)
+        cells, steps = ways.road_near(start, reach)
         is_far, is_free = 4 * steps >= 3 * reach, ~is_used[cells]
         goal = site.add_ends(dice.shuffled(cells[is_free & is_far], cells[is_free & ~is_far]), 1)
-        routes.append(site.route(start, int(goal[0]), reach))
+        routes.append(ways.route_to(int(goal[0])))
         is_used[routes[-1]] = True
 
     maze = site.maze(starts, np.array([route[-1] for route in routes]), shared=True)
@@ -55,7 +55,8 @@ def _makespan_in_turn(routes: list[list[int]]) -> int:
 
 def _is_selfishness_slower(maze: Maze, least: int) -> bool:
     """With agents and goals numbered either way round, so that it does not hang on one tie."""
+    starts, goals = maze.start_cells, maze.goal_cells
     return all(
-        selfish_makespan(Maze(maze.walls, maze.starts[::one], maze.goals[::other], True)) >= least
+        last_selfish_arrival(maze, starts[::one], goals[::other], enough=least) == least
         for one, other in product((1, -1), repeat=2)
     )

@@ -12,16 +12,16 @@ from hetero_mazes.formats.text import Cell
 from hetero_mazes.ground_truth.routes import (
     GoalChoice,
     Routes,
-    account,
     as_places,
     goals_to_head_for,
     routes_of_all,
 )
 from hetero_mazes.ground_truth.views import views_alone, views_in_company
 from hetero_mazes.planning.budget import DEFAULT_BUDGET, Budget
-from hetero_mazes.planning.distances import maze_to_plan
+from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
+from hetero_mazes.validation import whole_number
 
 _TORN = -1  # in place of the action for a view that has needed two
 _COST_OF_A_NODE, _COST_OF_A_HABIT = 1000, 100
@@ -69,19 +69,17 @@ def aliasing(
     Of shared goals it takes the one that an optimal plan gives it, or its nearest.
     """
     task = get_task(task, **keywords)
-    targets = goals_to_head_for(task, goals, budget)
-    with account(budget, "finding the aliasing") as spending:
-        routes, cols = routes_of_all(task, targets, spending), task.shape[1]
-        walks: list[list[int]] = []
-        found = []
-        for agent, own in enumerate(routes):
-            views = views_alone(task, agent, own, spending)
-            walks.append(_least_aliased_walk(own, views, cols, spending))
-            found.append(_described(task, agent, own, views, walks[-1]))
-        for agent, own in enumerate(routes if teammates else ()):
-            views = views_in_company(task, agent, own, walks, spending)
-            walk = _least_aliased_walk(own, views, cols, spending)
-            found[agent] = _described(task, agent, own, views, walk)
+    account = Budget(whole_number(budget, "budget", least=1), "finding the aliasing")
+    routes = routes_of_all(task, goals_to_head_for(task, goals, budget), account)
+    walks, found = [], []
+    for agent, own in enumerate(routes):
+        views = views_alone(task, agent, own, account)
+        walks.append(_least_aliased_walk(own, views, task.shape[1], account))
+        found.append(_described(task, agent, own, views, walks[-1]))
+    for agent, own in enumerate(routes if teammates else ()):
+        views = views_in_company(task, agent, own, walks, account)
+        walk = _least_aliased_walk(own, views, task.shape[1], account)
+        found[agent] = _described(task, agent, own, views, walk)
     return found
 
 

@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 
 from hetero_mazes.engine import Ints
-from hetero_mazes.floor import STOP, Bools, move_offsets
+from hetero_mazes.floor import DOWN, LEFT, RIGHT, STOP, UP, Bools, move_offsets
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.ground_truth.routes import (
     GoalChoice,
     Routes,
-    account,
     as_places,
     goals_to_head_for,
     routes_of_all,
 )
-from hetero_mazes.planning.budget import DEFAULT_BUDGET
-from hetero_mazes.planning.distances import maze_to_plan
+from hetero_mazes.planning.budget import DEFAULT_BUDGET, Budget
+from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
 from hetero_mazes.validation import whole_number
 
 _END_OF_TIME = 2**24  # past any route, and any delay that makes a difference
+_OPPOSITES = {UP: DOWN, DOWN: UP, LEFT: RIGHT, RIGHT: LEFT}
 
 
 def interference_states(
@@ -42,11 +42,11 @@ def interference_states(
     steps late. Of shared goals it takes the one that an optimal plan gives it, or its nearest.
     """
     task, delay = get_task(task, **keywords), min(whole_number(delay, "delay"), _END_OF_TIME)
+    account = Budget(whole_number(budget, "budget", least=1), "finding the interference states")
     maze, targets = maze_to_plan(task), goals_to_head_for(task, goals, budget)
-    with account(budget, "finding the interference states") as spending:
-        if task.collisions == "none":
-            return [()] * task.num_agents
-        routes = routes_of_all(task, targets, spending)
+    if task.collisions == "none":
+        return [()] * task.num_agents
+    routes = routes_of_all(task, targets, account)
     ends = np.cumsum([len(each.cells) for each in routes])
     everyone = Routes(*map(np.concatenate, zip(*routes, strict=True)))
     clashes = np.split(_can_collide(task, everyone, delay), ends[:-1])
@@ -73,20 +73,21 @@ def _can_collide(task: Task, routes: Routes, delay: int) -> Bools:
     """For each entry of all agents' routes. A count of visits includes the agent's own."""
     cells, steps, moves = routes
     is_start, is_goal = steps == 0, ~moves.any(axis=1)
-    at, action = np.nonzero(moves)
-    targets, arrivals = cells[at] + move_offsets(task.shape[1])[action], steps[at] + 1
+    own_goal = cells[is_goal][np.cumsum(is_start) - 1]
     passing = _Visits(cells[~(is_start & is_goal)], steps[~(is_start & is_goal)])
-    edges = _Visits(cells[at] * STOP + action, arrivals)
-
-    meets = passing.count(targets, arrivals - delay, arrivals + delay) > 1
-    opposite = action ^ 1  # up and down, left and right
-    meets |= edges.count(targets * STOP + opposite, arrivals - delay, arrivals + delay) > 0
-    if task.on_goal != "vanish":
-        own_goal = cells[is_goal][np.cumsum(is_start) - 1]
-        parked = _Visits(cells[is_goal], steps[is_goal])
-        meets |= parked.count(targets, 0, arrivals + delay) > (targets == own_goal[at])
+    parked = _Visits(cells[is_goal], steps[is_goal])
+    by_cell = np.argsort(cells)  # counting in this order stays in the processor's cache
     clashes = np.zeros(len(cells), bool)
-    clashes[at[meets]] = True
+
+    for action, offset in enumerate(move_offsets(task.shape[1])[:STOP]):
+        at, back = by_cell[moves[by_cell, action]], moves[:, _OPPOSITES[action]]
+        targets, arrivals = cells[at] + offset, steps[at] + 1
+        oncoming = _Visits(cells[back], steps[back] + 1)
+        meets = passing.count(targets, arrivals - delay, arrivals + delay) > 1
+        meets |= oncoming.count(targets, arrivals - delay, arrivals + delay) > 0
+        if task.on_goal != "vanish":
+            meets |= parked.count(targets, 0, arrivals + delay) > (targets == own_goal[at])
+        clashes[at[meets]] = True
 
     # One that stands still and is active collides too, when another walks into it.
     waits = is_start & ~is_goal

@@ -1,21 +1,19 @@
 """All of an agent's shortest routes at once, as if it were alone, and the goal they lead to."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hetero_mazes.engine import Ints
-from hetero_mazes.envs.parallel import MazeEnv
-from hetero_mazes.floor import STOP, Bools, Cells, find_exits, move_offsets
+from hetero_mazes.floor import STOP, Bools, Cells
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.budget import COST_OF_FLOODING, Budget, TooLarge
-from hetero_mazes.planning.distances import UNREACHABLE, distances_to, maze_to_plan
+from hetero_mazes.planning.flood import UNREACHABLE, cells_after_actions, distances_to
+from hetero_mazes.planning.problem import maze_to_plan, state_after, task_to_plan
 from hetero_mazes.planning.search import solve
 from hetero_mazes.task import Task
-from hetero_mazes.validation import refuse_unknown, whole_number
+from hetero_mazes.validation import refuse_unknown
 
 GoalChoice = Literal["optimal", "nearest"]
 
@@ -28,17 +26,6 @@ class Routes(NamedTuple):
     cells: Ints
     steps: Ints  # from the start
     moves: Bools  # (cells, 4): whether the action stays on a shortest route
-
-
-@contextmanager
-def account(budget: int, purpose: str) -> Iterator[Budget]:
-    """A budget in the planner's units, whose refusal speaks of `purpose`."""
-    try:
-        yield Budget(whole_number(budget, "budget", least=1))
-    except TooLarge:
-        raise TooLarge(
-            f"{purpose} needs more than the budget of {budget:,}; use fewer agents or raise budget"
-        ) from None
 
 
 def goals_to_head_for(task: Task, choice: GoalChoice, budget: int) -> list[int] | None:
@@ -56,12 +43,7 @@ def goals_to_head_for(task: Task, choice: GoalChoice, budget: int) -> list[int] 
         plan = solve(task, budget=budget)
     except TooLarge as refusal:
         raise TooLarge(f"{refusal}; goals='nearest' needs no plan") from None
-    rules = {"can_stop": task.can_stop, "collisions": task.collisions, "on_goal": task.on_goal}
-    env = MazeEnv(Task((maze,), view_radius=0, max_cycles=plan.makespan).replace(**rules))
-    env.reset(seed=0)
-    for actions in plan.actions:
-        env.step(dict(zip(env.possible_agents, actions, strict=True)))
-    return list(env.scene().held_goals.tolist())
+    return list(state_after(task_to_plan(task), plan.actions).agents["goal"][0].tolist())
 
 
 def routes_of_all(task: Task, goals: list[int] | None, budget: Budget) -> list[Routes]:
@@ -86,8 +68,7 @@ def _shortest_routes(maze: Maze, from_start: Cells, goal: int, avoided: Cells) -
     to_goal[avoided] = UNREACHABLE
     cells = np.flatnonzero(to_goal == from_start[goal] - from_start)
     cells = cells[np.argsort(from_start[cells], kind="stable")]
-    is_open = find_exits(maze.walls)[cells, None] >> np.arange(STOP) & 1
-    targets = cells[:, None] + is_open * move_offsets(maze.shape[1])[:STOP]
+    targets = cells_after_actions(maze, cells)[:, :STOP]
     return Routes(
         cells, from_start[cells].astype(np.int64), to_goal[targets] < to_goal[cells, None]
     )

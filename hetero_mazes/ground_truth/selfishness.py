@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hetero_mazes.planning.analysis import selfish_makespan
-from hetero_mazes.planning.search import DEFAULT_BUDGET, solve
+from hetero_mazes.planning.budget import DEFAULT_BUDGET
+from hetero_mazes.planning.search import solve
+from hetero_mazes.planning.selfish import selfish_makespan
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 
 

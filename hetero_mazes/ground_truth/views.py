@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable
+from math import prod
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from hetero_mazes.floor import find_regions
 from hetero_mazes.ground_truth.routes import Routes
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.budget import Budget
-from hetero_mazes.planning.distances import maze_to_plan
+from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.task import Radius, Task
 
 _COST_OF_A_LOOK = 1000
@@ -28,9 +29,9 @@ class _Stage(Copies):
         self.agents, self.taken = self._state.agents[0], self._state.taken[0]
 
     def view_from(self, cell: int, budget: Budget) -> bytes:
-        budget.spend(_COST_OF_A_LOOK + int(np.prod(self._output_shape)))
+        budget.spend(_COST_OF_A_LOOK + prod(self._output_shape))
         self.agents["cell"][self._viewer] = cell
-        size = np.prod(self._spaces.shapes[self._viewer])
+        size = prod(self._spaces.shapes[self._viewer])
         return hashlib.sha256(self._look()[0][0, self._viewer, :size].tobytes()).digest()
 
 

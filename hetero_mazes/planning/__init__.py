@@ -1,1 +1,1 @@
-"""Exact answers about a task: distances, optimal plans and analyses."""
+"""Exact answers about a task: distances, optimal plans and the selfish makespan."""

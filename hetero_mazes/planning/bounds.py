@@ -11,10 +11,10 @@ import numpy as np
 
 from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Ints
-from hetero_mazes.floor import STOP, Bytes, Cells, find_exits, move_offsets
+from hetero_mazes.floor import STOP, Bytes, Cells
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.budget import COST_OF_A_BYTE, COST_OF_FLOODING, Budget
-from hetero_mazes.planning.distances import UNREACHABLE, distances_to
+from hetero_mazes.planning.flood import UNREACHABLE, cells_after_actions, distances_to, floor_of
 from hetero_mazes.task import Task
 
 _COST_OF_A_PAIR_OF_CELLS = 25  # the joint moves of two agents
@@ -41,9 +41,8 @@ def bounds_for_agents(task: Task, maze: Maze, budget: Budget) -> Bounds:
     if maze.shared_goals:
         # Whether it is free or has a frozen holder, nobody gets past a goal.
         dead_ends = task.on_goal == "freeze" and task.collisions != "none"
-        floor = find_exits(maze.walls), move_offsets(maze.shape[1])
         queue = np.empty(steps.size, np.int64)
-        _find_nearest_goals(*floor, maze.goal_cells, dead_ends, steps, goals, queue)
+        _find_nearest_goals(*floor_of(maze), maze.goal_cells, dead_ends, steps, goals, queue)
     else:
         for agent, goal in enumerate(maze.goal_cells):
             steps[agent] = distances_to(maze, np.array([goal]))
@@ -64,8 +63,7 @@ def with_pairs(bounds: Bounds, task: Task, maze: Maze, budget: Budget) -> Bounds
     free = np.flatnonzero(~maze.walls)
     numbers = np.zeros(maze.walls.size, np.int32)
     numbers[free] = np.arange(len(free))
-    is_open = find_exits(maze.walls)[free, None] >> np.arange(STOP + 1) & 1
-    moves = numbers[free[:, None] + is_open * move_offsets(maze.shape[1])]
+    moves = numbers[cells_after_actions(maze, free)]
 
     goals = numbers[maze.goal_cells].tolist()
     couples = sorted(combinations(range(len(goals)), 2), key=lambda couple: pair_index(*couple))

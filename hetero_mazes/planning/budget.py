@@ -12,7 +12,7 @@ class Unsolvable(ValueError):
 
 
 class TooLarge(ValueError):
-    """The search for an optimal plan would pass its budget."""
+    """A search or an analysis would pass its budget."""
 
 
 @dataclass
@@ -20,6 +20,8 @@ class Budget:
     """One account for time and memory: an elementary check costs 1, and a byte 2."""
 
     limit: int
+    purpose: str
+    advice: str = "use fewer agents or raise budget"
     spent: int = 0
 
     @property
@@ -31,6 +33,5 @@ class Budget:
         self.spent += amount
         if self.left < 0:
             raise TooLarge(
-                f"an exact plan needs more than the search budget of {self.limit:,}; "
-                "use fewer agents, raise budget, or take lower_bound, which works at any size"
+                f"{self.purpose} needs more than the budget of {self.limit:,}; {self.advice}"
             )

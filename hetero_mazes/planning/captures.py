@@ -15,7 +15,7 @@ from hetero_mazes.engine.arrays import Ints, Record, Records, record_type
 from hetero_mazes.floor import Cells
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.budget import COST_OF_FLOODING, Budget
-from hetero_mazes.planning.distances import UNREACHABLE, distances_to
+from hetero_mazes.planning.flood import UNREACHABLE, distances_to
 from hetero_mazes.task import Task
 
 _MOST_ASSIGNMENTS = 2000

@@ -1,4 +1,4 @@
-"""Shortest paths around walls, for an agent that is alone."""
+"""The longest of the agents' shortest paths: the lower bound, and the step limit that it sets."""
 
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -6,12 +6,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hetero_mazes.compiling import entry_point
-from hetero_mazes.floor import DOWN, STOP, Bytes, Cells, find_exits, move_offsets
+from hetero_mazes.floor import DOWN, STOP, Bytes, Cells
 from hetero_mazes.maze import Maze
+from hetero_mazes.planning.flood import UNREACHABLE, distances_to, floor_of
+from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
 
-UNREACHABLE = np.iinfo(np.int32).max
 LEAST_STEP_LIMIT = 256
 STEP_LIMIT_FACTOR = 4
 
@@ -29,27 +30,6 @@ def step_limit(task: Task) -> int:
         return task.max_cycles
     longest = max(longest_route(maze) for pool in task.pools for maze in pool)
     return max(LEAST_STEP_LIMIT, STEP_LIMIT_FACTOR * longest)
-
-
-def maze_to_plan(task: Task) -> Maze:
-    """The one maze of the pinned phase, or of phase 0."""
-    pool = task.pools[task.phase or 0]
-    if len(pool) > 1:
-        raise ValueError(f"this phase is a pool of {len(pool)} mazes; plan for them one at a time")
-    return pool[0]
-
-
-def distances_to(maze: Maze, targets: Cells, dead_ends: Cells | None = None) -> Cells:
-    """For each cell number, the steps to the nearest of `targets`, or `UNREACHABLE`.
-
-    A route may start on one of `dead_ends`, but not pass through it.
-    """
-    distances = np.full(maze.walls.size, UNREACHABLE, np.int32)
-    exits, offsets = find_exits(maze.walls), move_offsets(maze.shape[1])
-    if dead_ends is not None:
-        exits[dead_ends] = 0
-    _spread(exits, offsets, np.array(targets, np.int32), distances, np.empty_like(distances))
-    return distances
 
 
 def longest_route(maze: Maze) -> int:
@@ -70,8 +50,7 @@ def _longest_own_route(maze: Maze) -> int:
     other's middles. So whenever the searches have cost as much as a flood, one is spent on that.
     """
     starts, goals, size = maze.start_cells, maze.goal_cells, maze.walls.size
-    floor = find_exits(maze.walls), move_offsets(maze.shape[1])
-    distances = np.full(size, UNREACHABLE, np.int32)
+    floor, distances = floor_of(maze), np.full(size, UNREACHABLE, np.int32)
     scratch = distances, np.empty(size, np.int32), np.empty(2 * size, np.int32)
     # At first these only rank the routes, by how far apart their ends are.
     at_most = 2 * UNREACHABLE + np.abs(np.subtract(maze.starts, maze.goals)).sum(axis=1)
@@ -132,20 +111,3 @@ def _find_route(
     for at in range(count):
         distances[visited[at]] = UNREACHABLE
     return length, cell, count
-
-
-@entry_point
-def _spread(exits: Bytes, offsets: Cells, targets: Cells, distances: Cells, queue: Cells) -> None:
-    for tail in range(len(targets)):
-        queue[tail] = targets[tail]
-        distances[targets[tail]] = 0
-    head, tail = 0, len(targets)
-    while head < tail:
-        cell = queue[head]
-        head += 1
-        for move in range(STOP):
-            neighbour = cell + offsets[move]
-            if exits[cell] >> move & 1 and distances[neighbour] == UNREACHABLE:
-                distances[neighbour] = distances[cell] + 1
-                queue[tail] = neighbour
-                tail += 1

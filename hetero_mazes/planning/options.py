@@ -6,7 +6,7 @@ from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import PASS_THROUGH, ROAM, Layout, Records, Rules, record_type
 from hetero_mazes.floor import DOWN, STOP, UP
 from hetero_mazes.planning.bounds import Bounds
-from hetero_mazes.planning.distances import UNREACHABLE
+from hetero_mazes.planning.flood import UNREACHABLE
 from hetero_mazes.planning.matching import steps_to_dealt_goal
 
 MOST_OPTIONS = 8  # each move, either made or refused

@@ -7,16 +7,17 @@ from hetero_mazes.engine import Ints
 from hetero_mazes.planning.astar import AStar
 from hetero_mazes.planning.bounds import bounds_for_agents, cost_of_pairs, with_pairs
 from hetero_mazes.planning.budget import DEFAULT_BUDGET, Budget, TooLarge, Unsolvable
-from hetero_mazes.planning.distances import maze_to_plan
+from hetero_mazes.planning.problem import task_to_plan
 from hetero_mazes.planning.shortcut import route_in_turn
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
 from hetero_mazes.validation import whole_number
 
-__all__ = ["DEFAULT_BUDGET", "Plan", "TooLarge", "Unsolvable", "solve"]
+__all__ = ["Plan", "TooLarge", "Unsolvable", "solve"]
 
 _FIRST_ALLOWANCE = 2_000_000
 _MOST_BUDGET = 10**11  # it cannot buy more nodes than an int32 counts
+_ADVICE = "use fewer agents, raise budget, or take lower_bound, which works at any size"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +34,9 @@ def solve(task: TaskLike = DEFAULT_TASK, *, budget: int = DEFAULT_BUDGET, **keyw
     Raises `Unsolvable` if there is none, and `TooLarge` if finding out would pass `budget`, which
     bounds time and memory: an elementary check costs 1, and a byte 2.
     """
-    account = Budget(whole_number(budget, "budget", least=1, most=_MOST_BUDGET))
-    task = get_task(task, **keywords)
-    maze = maze_to_plan(task)
-    task = Task((maze,), can_stop=task.can_stop, collisions=task.collisions, on_goal=task.on_goal)
-    actions = _optimal_actions(task, account)
+    limit = whole_number(budget, "budget", least=1, most=_MOST_BUDGET)
+    account = Budget(limit, "an exact plan", _ADVICE)
+    actions = _optimal_actions(task_to_plan(get_task(task, **keywords)), account)
     return Plan(len(actions), actions)
 
 

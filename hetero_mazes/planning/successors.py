@@ -28,7 +28,7 @@ from hetero_mazes.engine.moves import Claims
 from hetero_mazes.floor import STOP
 from hetero_mazes.planning.bounds import Bounds, clash, steps_for_pair
 from hetero_mazes.planning.captures import Captures, can_capture_goals
-from hetero_mazes.planning.distances import UNREACHABLE
+from hetero_mazes.planning.flood import UNREACHABLE
 from hetero_mazes.planning.matching import Matching, can_deal_goals
 from hetero_mazes.planning.options import line_up, list_options
 from hetero_mazes.planning.tree import Tree, is_new

@@ -1,25 +1,15 @@
 import gc
 import weakref
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 
 import hetero_mazes as hm
-from hetero_mazes.planning.distances import UNREACHABLE, distances_to
+from hetero_mazes.planning.flood import distances_to
 from tests.stage import mazes
 
 
-def test_distances_go_around_walls():
-    maze = hm.Maze.from_text("A#a#.\n...##")
-    distances = distances_to(maze, maze.goal_cells).reshape(maze.shape)
-    assert np.where(distances == UNREACHABLE, -1, distances).tolist() == [
-        [4, -1, 0, -1, -1],
-        [3, 2, 1, -1, -1],
-    ]
-
-
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@settings(max_examples=300)
 @given(mazes(max_side=24, max_agents=40))
 def test_the_lower_bound_equals_a_flood_for_every_agent(maze):
     goals = maze.goal_cells

@@ -7,7 +7,10 @@ from hypothesis import given, settings
 
 import hetero_mazes as hm
 from hetero_mazes.planning import search
+from hetero_mazes.planning.bounds import bounds_for_agents
+from hetero_mazes.planning.budget import Budget
 from hetero_mazes.planning.search import TooLarge, Unsolvable, solve
+from hetero_mazes.planning.shortcut import route_in_turn
 from tests.stage import mazes, rules, started, step
 
 ALL_RULES = [
@@ -16,10 +19,6 @@ ALL_RULES = [
         ["block", "priority", "none"], ["freeze", "vanish", "roam"], [True, False]
     )
 ]
-
-
-def seeded(examples):
-    return settings(max_examples=examples, derandomize=True, deadline=None, database=None)
 
 
 def replayed_makespan(task, **keywords):
@@ -78,21 +77,21 @@ def test_the_registered_mazes_have_their_known_optima(name, phase, optimum):
     assert replayed_makespan(name, phase=phase) == optimum
 
 
-@seeded(120)
+@settings(max_examples=120)
 @given(mazes(max_side=4, max_agents=3))
 def test_the_makespan_equals_brute_force_under_every_rule(maze):
     for keywords in ALL_RULES:
         assert replayed_makespan(maze, **keywords) == brute_force_makespan(maze, **keywords)
 
 
-@seeded(300)
+@settings(max_examples=300)
 @given(mazes(max_side=6, max_agents=4), rules())
 def test_a_plan_ends_the_episode_at_exactly_its_makespan(maze, keywords):
     makespan = replayed_makespan(maze, **keywords)
     assert makespan is None or makespan >= hm.lower_bound(maze)
 
 
-@seeded(100)
+@settings(max_examples=100)
 @given(mazes(max_side=5, max_agents=4), rules())
 def test_neither_pauses_nor_sharper_bounds_change_the_answer(maze, keywords):
     expected = replayed_makespan(maze, **keywords)
@@ -104,7 +103,7 @@ def test_neither_pauses_nor_sharper_bounds_change_the_answer(maze, keywords):
         assert replayed_makespan(maze, **keywords) == expected
 
 
-@seeded(300)
+@settings(max_examples=300)
 @given(mazes(max_side=5, max_agents=4), rules())
 def test_the_answer_stays_when_the_first_search_gives_up_at_once(maze, keywords):
     expected = replayed_makespan(maze, **keywords)
@@ -157,6 +156,20 @@ def test_a_pool_is_refused():
 def test_many_agents_are_solved_on_an_open_map(on_goal):
     maze = open_map(32, 100)
     assert replayed_makespan(maze, on_goal=on_goal) == hm.lower_bound(maze)
+
+
+def test_routes_on_a_large_map_cost_only_the_space_and_time_that_they_touch():
+    maze = hm.generate("warehouse", 320, 64, seed=3)
+    assert replayed_makespan(maze, view_radius=0) == hm.lower_bound(maze)
+
+
+def test_the_shortcut_gives_up_when_its_timetable_is_full():
+    task = hm.get_task(open_map(64, 100))
+    bounds = bounds_for_agents(task, task.mazes[0], Budget(10**9, "the test"))
+    small, large = Budget(10**6, "the test"), Budget(10**8, "the test")
+    assert route_in_turn(task, bounds, hm.lower_bound(task), small) is None
+    assert 0 < small.spent < small.limit // 2
+    assert route_in_turn(task, bounds, hm.lower_bound(task), large) is not None
 
 
 def test_a_hopeless_task_is_refused_before_anything_large_is_built():

@@ -92,7 +92,7 @@ def test_a_local_window_is_outlined_on_the_true_maze():
     assert outlined == [False, False, True, True, True, False, False]
 
 
-@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@settings(max_examples=15)
 @given(
     mazes(max_agents=5),
     rules(),

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 
 import hetero_mazes as hm
-from hetero_mazes.planning.analysis import selfish_makespan
-from hetero_mazes.planning.distances import distances_to
+from hetero_mazes.planning.flood import distances_to
+from hetero_mazes.planning.selfish import last_selfish_arrival, selfish_makespan
 from tests.stage import mazes
 
 
@@ -16,7 +16,7 @@ def test_own_goals_leave_no_choice():
     assert selfish_makespan("Doorway-v0") == hm.lower_bound("Doorway-v0") == 10
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@settings(max_examples=200)
 @given(mazes(max_side=10, max_agents=20, shared=True))
 def test_the_closest_agent_and_free_goal_are_paired_again_and_again(maze):
     pairs = [
@@ -28,3 +28,4 @@ def test_the_closest_agent_and_free_goal_are_paired_again_and_again(maze):
         steps, agent, goal = min(pairs)
         pairs = [pair for pair in pairs if pair[1] != agent and pair[2] != goal]
     assert selfish_makespan(maze) == steps
+    assert last_selfish_arrival(maze, maze.start_cells, maze.goal_cells, enough=4) == min(steps, 4)

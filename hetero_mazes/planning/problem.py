@@ -1,0 +1,52 @@
+"""The part of a task that a plan depends on, and what the engine makes of a plan."""
+
+from typing import Any
+
+import numpy as np
+
+from hetero_mazes.compiling import entry_point
+from hetero_mazes.engine.arrays import (
+    Ints,
+    Layout,
+    Rules,
+    State,
+    build_claims,
+    build_layout,
+    build_rules,
+    build_state,
+)
+from hetero_mazes.engine.episode import play_step, start_episode
+from hetero_mazes.engine.moves import Claims
+from hetero_mazes.maze import Maze
+from hetero_mazes.task import Task
+
+
+def maze_to_plan(task: Task) -> Maze:
+    """The one maze of the pinned phase, or of phase 0."""
+    pool = task.pools[task.phase or 0]
+    if len(pool) > 1:
+        raise ValueError(f"this phase is a pool of {len(pool)} mazes; plan for them one at a time")
+    return pool[0]
+
+
+def task_to_plan(task: Task) -> Task:
+    """That maze and the rules of movement, without slip, rewards or views."""
+    mazes = (maze_to_plan(task),)
+    return Task(mazes, can_stop=task.can_stop, collisions=task.collisions, on_goal=task.on_goal)
+
+
+def state_after(task: Task, actions: Ints) -> State:
+    """Where the planner's own `actions[step, agent]` lead, in a task from `task_to_plan`."""
+    layout = build_layout(task)
+    state = build_state(layout, 1)
+    parts = tuple(layout), tuple(build_rules(task)), tuple(state)
+    _play(parts, build_claims(layout), np.ascontiguousarray(actions))
+    return state
+
+
+@entry_point
+def _play(parts: Any, claims: Claims, actions: Ints) -> None:
+    layout, rules, state = Layout(*parts[0]), Rules(*parts[1]), State(*parts[2])
+    start_episode(layout, rules, state, 0, 0)
+    for step in range(len(actions)):
+        play_step(layout, rules, state, 0, claims, actions[step])
