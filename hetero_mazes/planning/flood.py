@@ -16,7 +16,7 @@ def floor_of(maze: Maze) -> tuple[Bytes, Cells]:
 
 
 def cells_after_actions(maze: Maze, cells: Ints) -> Ints:
-    """`(cells, actions)`: where each action leads. A bump leads nowhere else."""
+    """`(cells, actions)`: where each action leads, which after a bump is the same cell."""
     exits, offsets = floor_of(maze)
     is_open = exits[cells, None] >> np.arange(STOP + 1, dtype=np.uint8) & 1
     return np.asarray(cells[:, None] + is_open * offsets)
