@@ -11,7 +11,6 @@ from pettingzoo import ParallelEnv
 from pydantic import Field
 
 from baselines.arena import task_beneath
-from baselines.runs.files import fill as fill  # where deep/ still looks for it
 from baselines.settings import settings
 from hetero_mazes.engine import NO_GOAL, Floats, Ints, Record, below, jitable, record_type, uniform
 from hetero_mazes.validation import Fraction, Positive, Real

@@ -115,6 +115,8 @@ def plan_run(
     learner, source = make_algorithm(algorithm, settings), resolve(task)
     ours = source if isinstance(source, hm.Task) else None
     env = hm.parallel_env(adapted(ours, learner)) if ours else source
+    if hasattr(learner, "require_room"):  # here, so that a sweep is refused before it starts
+        learner.require_room(env)
     if eval_every is not None:
         eval_every = whole_number(eval_every, "eval_every", least=1)
     elif eval_all_phases:

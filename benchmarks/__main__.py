@@ -5,7 +5,10 @@ import importlib
 
 from tabulate import tabulate
 
-GROUPS = ("envs", "forms", "batches", "sb3", "tabular", "deep", "jobs")
+GROUPS = (
+    *("envs", "forms", "batches", "sb3", "tabular", "deep"),
+    *("planner", "generators", "rendering", "storage", "jobs"),
+)
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ from baselines.deep.a3c import A3c
 from baselines.deep.policy import one_thread
 from baselines.deep.ppo import Ippo
 from baselines.deep.roster import Roster
-from benchmarks.cases import ROUNDS, Rate, Row, in_turns
+from benchmarks.cases import Rate, Row, in_turns, median_rounds
 
 A3C, IPPO = A3c(), Ippo()
 YIELD = hm.get_task("Yield-v0", phase=0, upsample=False)
@@ -76,7 +76,7 @@ def measure() -> list[Row]:
 
 
 def _alone(case: str, rate: Rate) -> Row:
-    return Row(case, float(np.median([rate() for _ in range(ROUNDS)])))
+    return Row(case, *median_rounds(rate))
 
 
 def _beside(

@@ -1,10 +1,7 @@
 """Reading and writing files, with the memory that each job adds at its peak."""
 
-import ctypes
-import multiprocessing
-import resource
+import operator
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +10,7 @@ import numpy as np
 
 import baselines
 import hetero_mazes as hm
-from benchmarks.jobs import Timing
+from benchmarks.calls import Cost, cost
 
 Jobs = Iterator[tuple[str, Callable[[], object]]]
 
@@ -74,33 +71,10 @@ def runs(folder: Path) -> Jobs:
         yield f"Load it, with its policy: {case}", lambda out=out: baselines.load(out).policy
 
 
-def in_a_fork(job: Callable[[], object]) -> tuple[float, float]:
-    """Seconds and MiB. A fork's peak starts at what it inherits, so earlier jobs do not hide it."""
-    context = multiprocessing.get_context("fork")
-    results = context.SimpleQueue()
-
-    def clock_and_peak() -> np.ndarray:
-        kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return np.array([time.process_time(), kibibytes / 1024])
-
-    def report() -> None:
-        before = clock_and_peak()
-        job()
-        results.put(clock_and_peak() - before)
-
-    ctypes.CDLL(None).malloc_trim(0)  # or the job would reuse freed memory unseen; glibc only
-    child = context.Process(target=report)
-    child.start()
-    child.join()
-    if child.exitcode:
-        raise RuntimeError(f"{job} failed")
-    return tuple(results.get())
-
-
-def measure() -> list[Timing]:
+def measure() -> list[Cost]:
     with tempfile.TemporaryDirectory() as name:
         return [
-            Timing(title, *in_a_fork(job))
+            cost(title, operator.call, [job])
             for jobs in (text_mazes, movingai_pairs, scenarios, runs)
             for title, job in jobs(Path(name))
         ]

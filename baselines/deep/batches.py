@@ -1,16 +1,18 @@
 """Copies of an env, stepped together: our vector env, or a stand-in for it over anyone's env."""
 
 import copy
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import flatdim, flatten, flatten_space
+from gymnasium.spaces import Space, flatdim, flatten, flatten_space
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent
 from baselines.arena import task_beneath, task_of
+from hetero_mazes.validation import refuse_unknown
 
 Array = NDArray[Any]
 
@@ -75,7 +77,7 @@ class ZooBatch:
     def _write(self, observations: ByAgent, views: Array) -> None:
         for agent, number in self._numbers.items():
             if agent in observations:
-                flat: Any = flatten(self._spaces[agent], observations[agent])
+                flat = _flattened(agent, self._spaces[agent], observations[agent])
                 views[number, : len(flat)] = flat
 
     def _present(self) -> Array:
@@ -89,6 +91,7 @@ class ZooBatch:
         ended = np.zeros(len(self._envs), bool)
         info = {key: np.full(actions.shape, default) for key, default in _INFO_DEFAULTS.items()}
         for i, (env, chosen) in enumerate(zip(self._envs, actions.tolist(), strict=True)):
+            refuse_unknown("agent", env.agents - self._numbers.keys(), self._numbers)
             result = env.step({agent: chosen[self._numbers[agent]] for agent in env.agents})
             observations, paid, terminated, truncated, infos = result
             self._write(observations, final_views[i])
@@ -118,6 +121,14 @@ class ZooBatch:
 
     def final_state(self) -> Array:
         return self._final_states.copy()
+
+
+def _flattened(agent: str, space: Space[Any], observation: Any) -> Array:
+    with suppress(IndexError):  # a one-hot place that the space lacks
+        flat: Any = flatten(space, observation)
+        if len(flat) == flatdim(space):
+            return np.asarray(flat)
+    raise ValueError(f"{agent} observed {observation!r:.60}, which is not in its space, {space}")
 
 
 Batch = hm.VectorEnv | ZooBatch

@@ -29,7 +29,7 @@ from hetero_mazes.validation import Fraction, Positive, Real
 
 Logs = Mapping[str, Mapping[str, float]]  # a row for each table
 Units = Annotated[Positive, Field(le=4096)]
-AboveZero = Annotated[Real, Field(gt=0)]
+AboveZero = Annotated[Real, Field(gt=0, le=1e30)]  # torch takes them as float32
 NotNegative = Annotated[Real, Field(ge=0)]
 
 _LOG_ROWS = 2000
@@ -96,8 +96,8 @@ class DeepLearner:
         """Flat views at their native size. An agent that has left is the same as one that waits."""
         return task.replace(observation="flat", upsample=False, dtype="float32", finish="together")
 
-    def check(self, env: ParallelEnv) -> None:
-        """Refuse settings that do not suit `env`, before anything is allocated."""
+    def require_room(self, env: ParallelEnv) -> None:
+        """Refuse settings that would take too much memory on `env`, before any is taken."""
         roster = Roster.of(env)
         plans, steps = self.blueprints(roster), (self.rollout_steps + 1) * self.num_envs
         require_room_for_weights(plans)
@@ -112,7 +112,7 @@ class DeepLearner:
 
     def first_policy(self, env: ParallelEnv, seed: int, start: Start) -> DeepPolicy:
         """The policy that training begins with, on the training device."""
-        self.check(env)
+        self.require_room(env)
         policy = self.new_policy(Roster.of(env), seed)
         if saved := start.policy or group("policy", start.checkpoint or {}):
             policy.take(saved)

@@ -10,6 +10,7 @@ from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_para
 
 from baselines.algorithm import Arrays
 from baselines.deep.batches import Array
+from baselines.runs.files import fill
 
 _RMSPROP_DECAY, _RMSPROP_EPSILON = 0.99, torch.tensor(0.1)
 _ADAM_EPSILON = 1e-5
@@ -64,5 +65,9 @@ class Adam:
         return {name: x.numpy(force=True) for name, x in self._adam.state[self._vector].items()}
 
     def take(self, arrays: Arrays) -> None:
-        state = {0: {name: torch.tensor(values) for name, values in arrays.items()}}
+        """Torch's fused step trusts these sizes, and the arrays may come from a file."""
+        shapes = {"step": (), "exp_avg": self._vector.shape, "exp_avg_sq": self._vector.shape}
+        checked = {name: np.empty(shape, np.float32) for name, shape in shapes.items()}
+        fill(checked, arrays)
+        state = {0: {name: torch.from_numpy(values) for name, values in checked.items()}}
         self._adam.load_state_dict(self._adam.state_dict() | {"state": state})

@@ -16,7 +16,7 @@ from baselines.deep.policy import DeepPolicy
 from baselines.deep.replay import Minibatch, Replay, advantages_of, masked_mean
 from baselines.deep.rollouts import Rollout
 from baselines.deep.roster import Roster
-from baselines.runs.files import group, under
+from baselines.runs.files import fill, group, under
 from baselines.settings import LEARNER_STREAM, derived_seed, settings
 from hetero_mazes.validation import Fraction, Positive
 
@@ -181,6 +181,6 @@ class PpoTrainer:
         return arrays
 
     def take(self, arrays: Arrays) -> None:
-        self._largest_rewards[:] = arrays["largest_rewards"]
+        fill({"largest_rewards": self._largest_rewards}, arrays)
         for number, optimiser in enumerate(self._optimisers):
             optimiser.take(group(f"adam_{number}", arrays))

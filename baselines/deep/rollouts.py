@@ -15,8 +15,7 @@ from baselines.deep.batches import Array, open_batch
 from baselines.deep.lstm import Flags
 from baselines.deep.outcomes import Outcomes
 from baselines.deep.policy import DeepPolicy, draw_actions
-from baselines.goal_values import fill
-from baselines.runs.files import group, under
+from baselines.runs.files import fill, group, under
 from baselines.settings import ENV_STREAM, LEARNER_STREAM, derived_seed
 
 
@@ -157,4 +156,6 @@ class Collector:
         self._seen, _ = self._vector_env().restore(group("env", arrays))
         fill(self._outcomes.carried, arrays)
         for i, actor in enumerate(self._actors):
-            actor.memory.copy_(torch.tensor(arrays[f"memory_{i}"]))
+            memory = np.empty(actor.memory.shape, np.float32)
+            fill({f"memory_{i}": memory}, arrays)
+            actor.memory.copy_(torch.from_numpy(memory))

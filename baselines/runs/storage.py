@@ -7,10 +7,12 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel, StringConstraints
 
@@ -50,7 +52,7 @@ class Header(BaseModel):
 
     def to_run(self) -> Run:
         """The run without its tables and policy."""
-        task = None if self.task is None else hm.Task.from_toml(self.task)
+        task = None if self.task is None else _task_from_toml(self.task)
         return Run(task=task, **{name: getattr(self, name) for name in _SAME_IN_BOTH})
 
     def describes(self, run: Run) -> bool:
@@ -60,6 +62,7 @@ class Header(BaseModel):
         return all(getattr(mine, name) == getattr(run, name) for name in identity)
 
 
+_task_from_toml = lru_cache(1)(hm.Task.from_toml)  # a sweep has many runs of each task
 _SAME_IN_BOTH = (
     *("algorithm", "label", "settings", "seed", "options", "env_name", "spaces"),
     *("versions", "table_rows", "seconds"),
@@ -178,7 +181,7 @@ def _read_episodes(path: Path, task: hm.Task | None) -> pd.DataFrame:
         if missing := [name for name in EPISODE_COLUMNS if name not in table]:
             raise ValueError(f"the column {missing[0]!r} is missing")
         if table.empty:  # a header alone does not tell pandas the types
-            return table.astype({name: EPISODE_COLUMNS.get(name, float) for name in table})
+            return pd.DataFrame({n: np.zeros(0, EPISODE_COLUMNS.get(n, float)) for n in table})
         for name, kind in EPISODE_COLUMNS.items():
             if table[name].dtype != kind:
                 raise ValueError(f"the column {name!r} must hold only {kind.__name__} values")

@@ -20,6 +20,7 @@ from hetero_mazes.engine.arrays import (
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode
 from hetero_mazes.engine.sensors import see_positions, see_views
+from hetero_mazes.engine.signals import with_signals
 from hetero_mazes.engine.world import World
 from hetero_mazes.floor import Bools
 
@@ -41,6 +42,7 @@ class Outcome(NamedTuple):
 class Kernels(NamedTuple):
     look: Callable[..., None]
     step: Callable[..., int]
+    share_of_step: Callable[..., None]  # for several threads
 
 
 @with_fixed_types
@@ -145,4 +147,5 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
     return Kernels(
         with_fixed_types(entry_point(look, dtype)),
         with_fixed_types(entry_point(step, f"{dtype}_{is_pair}")),
+        with_fixed_types(entry_point(with_signals(step), f"{dtype}_{is_pair}")),
     )

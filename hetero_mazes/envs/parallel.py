@@ -144,9 +144,11 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self._actions[0] = [self.checked_action(name, actions.get(name)) for name in self._names]
 
     def _by_agent(self, output: Array, facts: Array) -> tuple[Observations, Infos]:
-        views = (
-            output.reshape(self._shape) if self._same_shapes else self._spaces.unpadded(output[0])
-        )
+        views: Any
+        if self._same_shapes:
+            views = output.reshape(self._shape)
+        else:
+            views = [self._spaces.unpadded(output[0], i) for i in range(len(facts))]
         observations, infos, rows = {}, {}, facts.tolist()
         for i, name in enumerate(self._names):
             active, arrived, collided, goal, hit_wall, phase, maze = rows[i]

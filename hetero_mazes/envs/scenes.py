@@ -25,8 +25,9 @@ def take_scene(task: Task, maze: Maze, state: engine.State, copy: int, viewers: 
 def _views(
     task: Task, maze: Maze, state: engine.State, copy: int, viewers: list[int]
 ) -> dict[int, View]:
-    radii = [radius if i in viewers else 0 for i, radius in enumerate(task.view_radii)]
+    shown = set(viewers)
+    radii = [radius if i in shown else 0 for i, radius in enumerate(task.view_radii)]
     stage = Stage(maze, task.block_sizes, radii)
     stage.agents[:], stage.taken[:] = state.agents[copy], state.taken[copy, : len(maze.goals)]
-    views = stage.views()
-    return {i: View(views[i], task.block_sizes[i], radii[i]) for i in viewers}
+    views = zip(viewers, stage.views(viewers), strict=True)
+    return {i: View(view, task.block_sizes[i], radii[i]) for i, view in views}

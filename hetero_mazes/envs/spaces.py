@@ -50,9 +50,10 @@ class Spaces:
         grid = NUM_CHANNELS, *view_shape(task, task.block_sizes[agent], task.view_radii[agent])
         return grid if task.observation == "grid" else (math.prod(grid),)
 
-    def unpadded(self, rows: NDArray[Any]) -> list[NDArray[Any]]:
-        """Each agent's observation in its own shape, from one copy's output."""
-        return [row[: math.prod(s)].reshape(s) for row, s in zip(rows, self.shapes, strict=True)]
+    def unpadded(self, rows: NDArray[Any], agent: int) -> NDArray[Any]:
+        """An agent's observation in its own shape, from one copy's output."""
+        shape = self.shapes[agent]
+        return rows[agent, : math.prod(shape)].reshape(shape)
 
     def number(self, agent: str) -> int:
         if agent not in self._numbers:

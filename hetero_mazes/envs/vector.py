@@ -1,18 +1,17 @@
 """Many copies of a task stepped in one call, with arrays in and out."""
 
-import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hetero_mazes.engine.arrays import State
 from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, InfoArray, Outcome, check_actions
 from hetero_mazes.envs.copies import Array, Copies
+from hetero_mazes.envs.crew import Crew
 from hetero_mazes.envs.outputs import Outputs
 from hetero_mazes.floor import Bools
 from hetero_mazes.maze import Maze
@@ -22,7 +21,7 @@ from hetero_mazes.validation import whole_number
 
 Info = dict[str, Array]
 
-_MOST_THREADS = 1024
+_CORES = numba.config.NUMBA_DEFAULT_NUM_THREADS  # threads beyond these would wait on each other
 
 
 def vector_env(
@@ -38,19 +37,20 @@ class VectorEnv(Copies):
     After `reset(seed=s)`, copy i plays as a single env would after `reset(seed=s + i)`.
     """
 
-    _DERIVED = (*Copies._DERIVED, "_outputs", "_shares")
+    _DERIVED = (*Copies._DERIVED, "_outputs", "_crew", "_shares")
 
     def __init__(self, task: Task, num_envs: int = 1, num_threads: int = 1) -> None:
         if task.finish == "each":
             raise ValueError("a batch keeps every agent in every step; use finish='together'")
         copies = whole_number(num_envs, "num_envs", least=1)
-        self._threads = min(whole_number(num_threads, "num_threads", 1, _MOST_THREADS), copies)
+        self._threads = min(whole_number(num_threads, "num_threads", least=1), copies, _CORES)
         super().__init__(task, copies, pad_grids=True)
         self._shape = copies, task.num_agents, *self._spaces.padded_shape
 
     def _assemble(self) -> None:
         super()._assemble()
         self._outputs = Outputs(self._output_shape, self._spaces.dtype)
+        self._crew = Crew(self._kernels.share_of_step, self._threads)
 
     def _bind(self) -> None:
         super()._bind()
@@ -142,16 +142,12 @@ class VectorEnv(Copies):
         return array.astype(np.int64, order="C")  # a copy: one compiled type, and ours alone
 
     def _play(self, arrays: tuple[Any, ...], total: int) -> int:
-        step = self._kernels.step
-        (world, span), *others = self._shares
-        if not others:
-            return step(world, *arrays, span, total)
-        if (invalid := check_actions(world, arrays[0])) != ALL_VALID:  # before any thread moves
-            return invalid
-        pool = _thread_pool(os.getpid())
-        pending = [pool.submit(step, theirs, *arrays, part, total) for theirs, part in others]
-        step(world, *arrays, span, total)
-        return max(job.result() for job in pending)
+        if self._threads == 1:
+            return self._kernels.step(self._world, *arrays, (0, self._copies), total)
+        invalid = check_actions(self._world, arrays[0])  # before any thread moves
+        if invalid == ALL_VALID:
+            self._crew.run([(world, *arrays, span, total) for world, span in self._shares])
+        return invalid
 
     def state(self) -> NDArray[np.float32]:
         """The global state of each copy, which for a finished one is its new start."""
@@ -168,9 +164,3 @@ class VectorEnv(Copies):
 
 def _by_key(infos: InfoArray) -> Info:
     return {key: infos[i] for i, key in enumerate(INFO_KEYS)}
-
-
-@cache
-def _thread_pool(process_id: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child inherits a pool without its threads."""
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="hetero-mazes")

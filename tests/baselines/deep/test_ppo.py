@@ -18,6 +18,7 @@ from baselines.deep.ppo import Ippo, Mappo, terms_of
 from baselines.deep.replay import Minibatch, Replay, Samples, advantages_of
 from baselines.deep.roster import Roster
 from baselines.runs.checkpoints import Checkpoints
+from baselines.runs.files import read_arrays, write_arrays
 from tests.stage import wrapped
 
 ROOM = hm.get_task(hm.Maze.from_text("A..b\nB..a"), coarsen=(1, 2), max_cycles=7, slip=0.1)
@@ -207,6 +208,12 @@ def test_a_stopped_run_resumes_exactly(algorithm, variant, tmp_path, monkeypatch
         patch.setattr(Checkpoints, "write", write_and_stop)
         with pytest.raises(KeyboardInterrupt):
             baselines.train(algorithm, task, out=tmp_path, checkpoint_every=200, **settings)
+    path = tmp_path / "checkpoint" / "state.safetensors"
+    state, means = read_arrays(path), "learner/trainer/adam_0/exp_avg"
+    write_arrays(path, state | {means: state[means][:0]})
+    with pytest.raises(ValueError, match="exp_avg has shape"):  # torch would write past its end
+        baselines.resume(tmp_path)
+    write_arrays(path, state)
     baselines.resume(tmp_path)
     resumed = baselines.load(tmp_path)
     assert len(whole.evaluations)
