@@ -10,6 +10,13 @@ from typing import NamedTuple
 from benchmarks.cases import verdict
 
 STUDY = 'algorithms = ["joint-q", "entropy-q"]\ntasks = ["Doorway-v0"]\nseeds = 500\n'
+MANY_TASKS = """
+names = [f"maze-{seed}.txt" for seed in range(250)]
+for seed, name in enumerate(names):
+    open(name, "w").write(hm.generate("random", 7, 2, seed).to_text())
+open("many.toml", "w").write(f'algorithms = ["joint-q", "entropy-q"]\\ntasks = {names}\\nseeds = 2')
+"""
+MAZES_HELP = "from hetero_mazes.cli import main; main(['--help'])"
 FIRST_STEP = "env = hm.parallel_env(); env.reset(); env.step(dict.fromkeys(env.agents, 0))"
 VAST_BATCH = """
 maze = hm.generate("random", 1024, 1000)
@@ -70,9 +77,11 @@ def measure() -> list[Timing]:
             return [timed(arguments, folder) for _ in range(2)][-1]
 
         timed(command("reproduce doorway --seeds 2 --out warm-up"), folder)
+        timed(code(MANY_TASKS), folder)
         lstm = "train pmrl-plus --task Yield-v0 --total-steps 200000 --workers 2 --out deep"
         cold = timed(code(FIRST_STEP), folder, NUMBA_CACHE_DIR=str(folder / "empty"))
         return [
+            Timing("hetero-mazes --help", *warm(code(MAZES_HELP)), 0.5),
             Timing("hetero-baselines --help", *warm(command("--help")), 0.5),
             Timing("Import to first step", *warm(code(FIRST_STEP)), 1.5),
             Timing("The same, compiling", *cold, 15),
@@ -82,6 +91,8 @@ def measure() -> list[Timing]:
             Timing("reproduce doorway", *timed(command("reproduce doorway"), folder), 20),
             Timing("A sweep of 1,000 runs", *timed(command("sweep study.toml"), folder), 30),
             Timing("Its report", *timed(command("report runs/study"), folder), 60),
+            Timing("1,000 runs on 250 tasks", *timed(command("sweep many.toml"), folder)),
+            Timing("Their report", *timed(command("report runs/many"), folder)),
             Timing(
                 "200,000 steps of pmrl-plus, two workers", *timed(command(lstm), folder), 0, 1024
             ),

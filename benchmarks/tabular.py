@@ -2,10 +2,12 @@
 
 import statistics
 import time
+from functools import partial
 
 import baselines
 import hetero_mazes as hm
-from benchmarks.cases import Case, Row, layout
+from benchmarks.cases import Case, Row, layout, median_rounds
+from benchmarks.envs import vector_rate
 
 GOAL = 20e6  # with two agents
 SEEDS = range(100, 103)
@@ -31,4 +33,5 @@ def measure() -> list[Row]:
                 else ()
             )
             rows.append(Row(f"{algorithm}: {task.name}", ours, *goal))
-    return rows
+    engine_alone = partial(vector_rate, hm.get_task("Doorway-v0", observation="positions"), "uint8")
+    return [*rows, Row("The engine alone: Doorway-v0", median_rounds(engine_alone)[0] / 2)]

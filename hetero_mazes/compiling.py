@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -38,17 +39,13 @@ def entry_point(function: F, variant: str = "", also: tuple[Path, ...] = ()) -> 
     folders = (_ENGINE, Path(inspect.getfile(function)).parent, *also)
     key = *map(_hash_of_sources, folders), numba.config.BOUNDSCHECK, get_host_cpu_features()
     fingerprint = hashlib.sha256(repr(key).encode()).hexdigest()[:12]
-    body = jitable(function)
-
-    def call(*arguments: Any) -> Any:
-        return body(*arguments)
-
-    call.__qualname__ = f"{function.__name__}_{variant}_{fingerprint}"  # names the cache file
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    twin.__qualname__ = f"{function.__name__}_{variant}_{fingerprint}"  # names the cache file
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(call))
+        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(twin))
     except RuntimeError:  # Numba can write neither beside the package nor in the home folder
         _warn_of_no_cache()
-        return cast(F, numba.njit(nogil=True, **_OPTIONS)(call))
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(twin))
 
 
 def with_fixed_types(entry: F) -> F:
@@ -61,8 +58,8 @@ def with_fixed_types(entry: F) -> F:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            compiled = cast(Any, entry).compile((numba.typeof(arguments),))
-        return compiled(arguments)
+            compiled = cast(Any, entry).compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
 
     return cast(F, call)
 

@@ -1,4 +1,7 @@
-"""The calls from Python into the engine: reset, look at and step a range of copies."""
+"""The calls from Python into the engine: reset, look at and step a range of copies.
+
+A copy's number is always unsigned: with a second type, all that takes it would compile twice.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -48,7 +51,7 @@ class Kernels(NamedTuple):
 @with_fixed_types
 @entry_point
 def restart_all(world: World, total_steps: int) -> None:
-    for copy in range(len(world.state.episodes)):
+    for copy in range(unsigned(len(world.state.episodes))):
         start_episode(world.layout, world.rules, world.state, copy, total_steps)
 
 
@@ -103,9 +106,9 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
 
     def look(world: World, observations: Output, infos: InfoArray) -> None:
         """Fill both arrays. Either may be empty."""
-        for copy in range(len(observations)):
+        for copy in range(unsigned(len(observations))):
             see(world.layout, world.optics, world.state, copy, world.crowd, observations[copy])
-        for copy in range(infos.shape[1]):
+        for copy in range(unsigned(infos.shape[1])):
             write_infos(world.layout, world.state, copy, infos)
 
     def step(
@@ -147,5 +150,5 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
     return Kernels(
         with_fixed_types(entry_point(look, dtype)),
         with_fixed_types(entry_point(step, f"{dtype}_{is_pair}")),
-        with_fixed_types(entry_point(with_signals(step), f"{dtype}_{is_pair}")),
+        with_fixed_types(entry_point(with_signals(jitable(step)), f"{dtype}_{is_pair}")),
     )
