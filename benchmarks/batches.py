@@ -16,6 +16,11 @@ def fill_rate(task: hm.Task, copies: int) -> float:
     return calls_a_second(lambda: observations.fill(1)) * copies * task.num_agents
 
 
+def crowded(shared_goals: bool) -> hm.Task:
+    maze = hm.generate("random", 200, 2000, shared_goals=shared_goals)
+    return hm.get_task(maze, view_radius=5, on_goal="roam")
+
+
 def measure() -> list[Row]:
     small, large, vast, wide = map(task_for, (SMALL, LARGE, VAST, WIDE))
     in_bytes = partial(vector_rate, dtype="uint8")
@@ -50,6 +55,13 @@ def measure() -> list[Row]:
             "32×32",
             partial(in_bytes, large),
             1 / 3,
+        ),
+        in_turns(
+            "uint8: 200×200, 2,000 agents, shared goals",
+            partial(in_bytes, crowded(shared_goals=True), copies=2),
+            "own goals",
+            partial(in_bytes, crowded(shared_goals=False), copies=2),
+            0.1,
         ),
         *(
             in_turns(

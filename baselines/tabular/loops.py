@@ -60,7 +60,7 @@ def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
         """Play until `results` is full or an episode ends at `until_step` or later, and say so.
         It may return false at any step before that, and goes on from there when called again.
         """
-        layout, rules, optics, state, _, crowd, claims = world
+        layout, rules, state = world.layout, world.rules, world.state
         counts, episode, agents = all_counts[0], state.episodes[0], state.agents[0]
         if is_pair and not len(minds) == state.agents.shape[1] == 2:
             raise AssertionError  # lets the compiler unroll the loops over agents
@@ -69,14 +69,14 @@ def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
                 break
             if not counts.is_playing:
                 start_episode(layout, rules, state, 0, counts.total_steps)
-                see_positions(layout, optics, state, 0, crowd, observations)
+                see_positions(world, 0, observations)
                 for i in range(len(minds)):
                     minds[i].active = agents[i].active
                 counts.is_playing = True
 
             choose(memory, minds, observations, actions, pace.epsilon, pace.learning)
-            play_step(layout, rules, state, 0, claims, actions)
-            see_positions(layout, optics, state, 0, crowd, observations)
+            play_step(layout, rules, state, 0, world.claims, actions)
+            see_positions(world, 0, observations)
             counts.total_steps += 1
             result = results[counts.episodes]
             for i in range(len(minds)):

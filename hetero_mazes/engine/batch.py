@@ -22,7 +22,9 @@ from hetero_mazes.engine.arrays import (
 )
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.sensors import see_positions, see_views
+from hetero_mazes.engine.optics import Optics
+from hetero_mazes.engine.outline import is_worth_outlining
+from hetero_mazes.engine.sensors import see_positions, view_drawer
 from hetero_mazes.engine.signals import with_signals
 from hetero_mazes.engine.world import World
 from hetero_mazes.floor import Bools
@@ -95,19 +97,23 @@ def keep_final_state(state: State, copy: int, final: State) -> None:
         final.agents[copy, i] = state.agents[copy, i]
 
 
-@cache
-def kernels_for(dtype: str, is_pair: bool) -> Kernels:
-    """The entry points for observations of one type: `int64` positions, or else views.
+def kernels_for(layout: Layout, optics: Optics, dtype: str) -> Kernels:
+    """The entry points for observations of one type: `int64` positions, or else views."""
+    has_many_goals = dtype != "int64" and is_worth_outlining(layout, optics)
+    return _kernels(dtype, len(optics.sensors) == 2, has_many_goals)
 
-    A pair, the commonest team, gets a `step` of its own: the same code, but a check at its top
+
+@cache
+def _kernels(dtype: str, is_pair: bool, has_many_goals: bool) -> Kernels:
+    """A pair, the commonest team, gets a `step` of its own: the same code, but a check at its top
     lets the compiler unroll every loop over the agents.
     """
-    see = see_positions if dtype == "int64" else see_views
+    see = see_positions if dtype == "int64" else view_drawer(not is_pair, has_many_goals)
 
     def look(world: World, observations: Output, infos: InfoArray) -> None:
         """Fill both arrays. Either may be empty."""
         for copy in range(unsigned(len(observations))):
-            see(world.layout, world.optics, world.state, copy, world.crowd, observations[copy])
+            see(world, copy, observations[copy])
         for copy in range(unsigned(infos.shape[1])):
             write_infos(world.layout, world.state, copy, infos)
 
@@ -123,7 +129,7 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
         """Step the copies in `span`. Unless `restart_at` is negative, finished ones restart as at
         that total of steps. Any invalid action in the span stops it before anything changes.
         """
-        layout, rules, optics, state, final, crowd, claims = world
+        layout, rules, state = world.layout, world.rules, world.state
         if is_pair and not state.agents.shape[1] == observations.shape[1] == 2:
             raise AssertionError
         invalid = first_invalid_action(rules, state, actions, span)
@@ -131,7 +137,7 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
             return invalid
         for copy in range(unsigned(span[0]), unsigned(span[1])):
             episode = state.episodes[copy]
-            play_step(layout, rules, state, copy, claims, actions[copy])
+            play_step(layout, rules, state, copy, world.claims, actions[copy])
             write_infos(layout, state, copy, outcome.infos)
             for i in range(state.agents.shape[1]):
                 outcome.rewards[copy, i] = state.agents[copy, i].reward
@@ -140,15 +146,16 @@ def kernels_for(dtype: str, is_pair: bool) -> Kernels:
             while True:  # twice for a copy that restarts; one call site keeps the code small
                 restarts = restart_at >= 0 and (episode.terminated or episode.truncated)
                 output = final_observations if restarts else observations
-                see(layout, optics, state, copy, crowd, output[copy])
+                see(world, copy, output[copy])
                 if not restarts:
                     break
-                keep_final_state(state, copy, final)
+                keep_final_state(state, copy, world.final)
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
+    variant = f"{dtype}_{is_pair}_{has_many_goals}"
     return Kernels(
-        with_fixed_types(entry_point(look, dtype)),
-        with_fixed_types(entry_point(step, f"{dtype}_{is_pair}")),
-        with_fixed_types(entry_point(with_signals(jitable(step)), f"{dtype}_{is_pair}")),
+        with_fixed_types(entry_point(look, variant)),
+        with_fixed_types(entry_point(step, variant)),
+        with_fixed_types(entry_point(with_signals(jitable(step)), variant)),
     )

@@ -79,3 +79,17 @@ def mark_zoomed(sensor: Record, view: Output, plane: int, top: int, left: int) -
         for col in range(left, left + width):
             at = unsigned(row * stride + col)
             view[at], view[unsigned(plane) + at] = 0, 1
+
+
+@jitable
+def draw_goal(optics: Optics, sensor: Record, view: Output, cell: int, corner: Place) -> None:
+    """A goal outside the window shows at its nearest edge, so the agent knows which way to go."""
+    row, col = place_in_view(optics, sensor, cell, corner)
+    nearest = min(max(row, 0), sensor.rows - 1), min(max(col, 0), sensor.cols - 1)
+    mark(sensor, view, GOAL, nearest)
+
+
+@jitable
+def place_in_view(optics: Optics, sensor: Record, cell: int, corner: Place) -> Place:
+    row, col = block_of(sensor, row_and_col(optics, cell))
+    return row - corner[0], col - corner[1]

@@ -15,7 +15,7 @@ from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import Ints
 
 LEADER = 0  # it counts the steps that it has begun, and each helper those that it has finished
-_LOOKS = 300_000  # about a tenth of a millisecond
+_LOOKS = 1_000_000  # about a fifth of a millisecond
 _SPACING = 16  # gives each counter a cache line of its own
 
 

@@ -14,6 +14,7 @@ from hetero_mazes.engine.arrays import (
 from hetero_mazes.engine.crowd import Crowd, build_crowd
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.engine.optics import Optics, build_optics
+from hetero_mazes.engine.outline import Outline, build_outline
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.task import Task
 
@@ -27,11 +28,13 @@ class World(NamedTuple):
     state: State
     final: State  # each copy's, when it last restarted
     crowd: Crowd
+    outline: Outline
     claims: Claims
 
 
 def build_world(layout: Layout, rules: Rules, optics: Optics, state: State, final: State) -> World:
-    return World(layout, rules, optics, state, final, build_crowd(optics), build_claims(layout))
+    scratch = build_crowd(optics), build_outline(layout, optics), build_claims(layout)
+    return World(layout, rules, optics, state, final, *scratch)
 
 
 def build_single_world(task: Task, max_cycles: int = MAX_COUNT) -> World:

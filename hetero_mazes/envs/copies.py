@@ -68,7 +68,7 @@ class Copies:
         self._optics = engine.build_optics(self._task, shape[1:] if self._pad_grids else None)
         self._state = engine.build_state(self._layout, self._copies)
         self._final = engine.build_state(self._layout, self._copies)
-        self._kernels = kernels_for(self._spaces.dtype.name, self._task.num_agents == 2)
+        self._kernels = kernels_for(self._layout, self._optics, self._spaces.dtype.name)
         self._output_shape = self._copies, self._task.num_agents, math.prod(shape)
         self._info_shape = len(INFO_KEYS), self._copies, self._task.num_agents
         self._bind()

@@ -20,11 +20,12 @@ class Stage:
         sight = {"coarsen": block_sizes, "view_radius": radii, "upsample": False}
         task = Task((maze,), observation="grid", dtype="uint8").replace(**sight)
         self._spaces, self._world = Spaces(task, 1), engine.build_single_world(task)
+        self._look = kernels_for(self._world.layout, self._world.optics, "uint8").look
         restart_all(self._world, 0)
         self.agents, self.taken = self._world.state.agents[0], self._world.state.taken[0]
 
     def views(self, viewers: Sequence[int]) -> list[Bytes]:
         """These agents' five channels, a block to an entry."""
         output = np.empty((1, len(self.agents), math.prod(self._spaces.padded_shape)), np.uint8)
-        kernels_for("uint8", is_pair=False).look(self._world, output, np.empty((0, 0, 0), np.int32))
+        self._look(self._world, output, np.empty((0, 0, 0), np.int32))
         return [self._spaces.unpadded(output[0], agent) for agent in viewers]

@@ -87,6 +87,24 @@ def test_views_in_a_crowd_follow_the_written_rules(size, agents):
         np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
 
 
+@pytest.mark.parametrize(("agents", "goals"), [(20, 75), (80, 80)])
+def test_many_shared_goals_follow_the_written_rules(agents, goals):
+    """They are sparse enough for gaps in a window's edges, and are taken until none is left."""
+    rng = np.random.default_rng(0)
+    places = rng.permutation(list(np.ndindex(23, 31)))
+    maze = hm.Maze(np.zeros((23, 31), bool), places[:agents], places[-goals:], shared_goals=True)
+    sensors = {"coarsen": [1, 2] * (agents // 2), "view_radius": [2, 1, 4, 0] * (agents // 4)}
+    env = started(
+        maze, observation="grid", slip=1.0, collisions="none", max_cycles=10**5, **sensors
+    )
+    while env.agents:
+        views, _, _, _, infos = step(env, *[0] * agents)
+        if env.total_steps in (1, 30, 300) or not env.agents:
+            for agent, view in enumerate(views.values()):
+                np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
+    assert all(column(infos, "arrived"))
+
+
 @given(mazes(max_side=8, shared=False), st.integers(2, 4), st.sampled_from([None, 0, 1]), st.data())
 def test_a_view_depends_only_on_blocks(maze, size, radius, data):
     """Shuffling the cells inside each block, with all that stands on them, changes no view."""
