@@ -50,7 +50,7 @@ class GoalSettings:
         task = task_beneath(env)
         if task is None:
             return self.goals or len(env.possible_agents)
-        most = max(len(maze.goals) for pool in task.pools for maze in pool)
+        most = task.most_goals
         if self.goals and self.goals < most:
             raise ValueError(f"goals is {self.goals}, but a maze of this task has {most}")
         return self.goals or most

@@ -23,7 +23,7 @@ class Monitor(Protocol):
     def show_log(self, table: str, total_steps: int, values: Mapping[str, float]) -> None: ...
 
 
-def progress_display(enabled: bool = True) -> Progress:
+def progress_display() -> Progress:
     """Bars on standard error. Each task has a `detail` field, shown after the time left."""
     return Progress(
         TextColumn("{task.description}", markup=False),
@@ -33,7 +33,6 @@ def progress_display(enabled: bool = True) -> Progress:
         TextColumn("{task.fields[detail]}", markup=False),
         console=Console(stderr=True),
         refresh_per_second=4,
-        disable=not enabled,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Policy
-from baselines.settings import LEARNER_STREAM, derived_seed
+from baselines.seeds import LEARNER_STREAM, derived_seed
 
 # What a learner may know of its info; the rest is for measurement.
 PERMITTED_INFOS = ("active", "arrived", "collided", "goal")

@@ -15,13 +15,13 @@ from baselines.arena import task_beneath
 from baselines.catalog import BUILT_IN
 from baselines.evaluation import pinned_to, play
 from baselines.monitors import Monitor
+from baselines.runs.arrays import fill
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
-from baselines.runs.files import fill
 from baselines.runs.record import Run
 from baselines.runs.storage import LOG_NAME
 from baselines.runs.tables import GrowingTable, episode_columns, no_episodes, places_of
 from baselines.runs.tally import Tally
-from baselines.settings import EVALUATION_STREAM, derived_seed
+from baselines.seeds import EVALUATION_STREAM, derived_seed
 from hetero_mazes.limits import MAX_COUNT
 
 _EPISODES, _EVALUATIONS = ".episodes", ".evaluations"  # no log can have these names

@@ -3,7 +3,6 @@
 from dataclasses import field
 from typing import TypeVar, cast, dataclass_transform
 
-import numpy as np
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
@@ -13,7 +12,6 @@ from hetero_mazes.validation import Positive
 T = TypeVar("T")
 
 DEFAULT_EPISODES = 400
-LEARNER_STREAM, EVALUATION_STREAM, ENV_STREAM = range(3)  # purposes for `derived_seed`
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
@@ -25,11 +23,6 @@ def settings(cls: type[T]) -> type[T]:
             cls, frozen=True, kw_only=True, config=ConfigDict(extra="forbid", validate_default=True)
         ),
     )
-
-
-def derived_seed(seed: int, *purpose: int) -> int:
-    """A seed whose stream is unrelated to those of `seed`, its neighbours and other purposes."""
-    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0] >> 2)
 
 
 @settings

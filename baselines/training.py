@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -22,10 +23,13 @@ from baselines.catalog import AlgorithmLike, make_algorithm, name_of, settings_o
 from baselines.monitors import Monitor, TensorBoard, progress_bar
 from baselines.recording import RunRecorder
 from baselines.runs import storage
+from baselines.runs.arrays import SavedArrays
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
-from baselines.runs.files import SavedArrays, locked
+from baselines.runs.files import locked
 from baselines.runs.record import Run
 from hetero_mazes.validation import located, whole_number
+
+OPTIONS = "eval_every", "eval_all_phases", "checkpoint_every"  # of `train`, whatever the algorithm
 
 
 def train(
@@ -88,8 +92,7 @@ def _go_on(header: storage.Header, folder: Path, progress: bool) -> Run:
         run = header.to_run()
         if run.task is None:
             raise ValueError(f"this run was on {run.env_name}, which is not saved; train it again")
-        names = "eval_every", "eval_all_phases", "checkpoint_every"
-        options: dict[str, Any] = {name: run.options.get(name) for name in names}
+        options: dict[str, Any] = {name: run.options.get(name) for name in OPTIONS}
         checked, env = plan_run(run.learner, run.task, {}, seed=run.seed, **options)
         run.options |= checked.options
     checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
@@ -117,20 +120,16 @@ def plan_run(
     env = hm.parallel_env(adapted(ours, learner)) if ours else source
     if hasattr(learner, "require_room"):  # here, so that a sweep is refused before it starts
         learner.require_room(env)
-    if eval_every is not None:
-        eval_every = whole_number(eval_every, "eval_every", least=1)
-    elif eval_all_phases:
-        raise ValueError("eval_all_phases needs eval_every, to say how often")
-    if checkpoint_every is not None:
-        checkpoint_every = whole_number(checkpoint_every, "checkpoint_every")
+    given = eval_every, eval_all_phases, checkpoint_every
+    options = checked_options(dict(zip(OPTIONS, given, strict=True)))
     if not (ours and _takes_start(learner)):
-        if checkpoint_every:
+        if options["checkpoint_every"]:
             warnings.warn(
                 f"{name_of(learner)} will write no checkpoints: they need a bare task, and an "
                 "algorithm that takes `start`",
                 stacklevel=3,
             )
-        checkpoint_every = 0
+        options["checkpoint_every"] = 0
     run = Run(
         algorithm=name_of(learner),
         label=str(label),
@@ -140,16 +139,24 @@ def plan_run(
         env=None if ours else env,
         env_name=ours.name if ours else str(env),
         spaces=describe_spaces(env),
-        options={
-            "eval_every": eval_every,
-            "eval_all_phases": bool(eval_all_phases),
-            "checkpoint_every": checkpoint_every,
-        },
+        options=options,
     )
     if not ours and (beneath := task_beneath(env)):
         run.options["task_under_wrappers"] = beneath.to_toml()
     run.learner = learner
     return run, env
+
+
+def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `OPTIONS`, as a run keeps them."""
+    options = {name: given.get(name) for name in OPTIONS}
+    options["eval_all_phases"] = bool(options["eval_all_phases"])
+    if options["eval_all_phases"] and options["eval_every"] is None:
+        raise ValueError("eval_all_phases needs eval_every, to say how often")
+    for name, least in (("eval_every", 1), ("checkpoint_every", 0)):
+        if options[name] is not None:
+            options[name] = whole_number(options[name], name, least)
+    return options
 
 
 def _takes_start(learner: Algorithm) -> bool:

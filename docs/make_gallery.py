@@ -1,5 +1,6 @@
 """Write the gallery of registered tasks: tasks.md, and its pictures in images/tasks/."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,7 +34,7 @@ mazes.
 
 `Doorway-v0`, `Yield-v0` and `YieldSimple-v0` are reconstructed from the texts of Arai and Xu
 (2016) and Uwano (2022). This page is made by `python docs/make_gallery.py`, and
-`--results FOLDER` adds the scores of a sweep.
+`--results FOLDER` replaces the scores with a sweep's.
 """
 ABOUT_SCORES = """\
 The scores are of greedy episodes in [the study of every method](results.md), which gives its
@@ -46,17 +47,30 @@ def make_gallery(results: Path | None = None, out: Path = Path(__file__).parent)
     """Write the gallery of registered tasks.
 
     Args:
-        results: A sweep's folder. Each task's scores there are added to its section.
+        results: A sweep's folder. Its scores replace those on the page, which else are kept.
         out: The folder for tasks.md.
     """
-    summary = None if results is None else baselines.summarize(results)
+    scores = scores_on(out / "tasks.md") if results is None else scores_of(results)
     tasks = [hm.get_task(name) for name in hm.task_names()]
     (out / "images" / "tasks").mkdir(parents=True, exist_ok=True)
-    parts = [INTRODUCTION, *([] if summary is None else [ABOUT_SCORES]), contents(tasks)]
+    parts = [INTRODUCTION, *([ABOUT_SCORES] if scores else []), contents(tasks)]
     for task in tasks:
         picture(task).save(out / "images" / "tasks" / f"{task.name}.png", optimize=True)
-        parts += section(task, summary)
+        parts += [*section(task), *filter(None, [scores.get(task.name)])]
     (out / "tasks.md").write_text("\n".join(parts), encoding="utf-8")
+
+
+def scores_of(results: Path) -> dict[str, str]:
+    by_task = baselines.summarize(results).groupby("task")
+    return {name: to_markdown(in_words(rows).filter(SCORES)) for name, rows in by_task}
+
+
+def scores_on(page: Path) -> dict[str, str]:
+    sections = page.read_text("utf-8").split("\n## ")[1:] if page.exists() else []
+    tables = {
+        text.partition("\n")[0]: re.search(r"\| Method.*", text, re.DOTALL) for text in sections
+    }
+    return {name: table[0] for name, table in tables.items() if table}
 
 
 def contents(tasks: list[hm.Task]) -> str:
@@ -68,7 +82,7 @@ def contents(tasks: list[hm.Task]) -> str:
     return "| Task | Size | Agents | Question |\n|---|---|---|---|\n" + "".join(rows)
 
 
-def section(task: hm.Task, summary: pd.DataFrame | None) -> Iterator[str]:
+def section(task: hm.Task) -> Iterator[str]:
     env = hm.parallel_env(task)
     views = ", ".join(dict.fromkeys(f"`{env.observation_space(a)}`" for a in env.possible_agents))
     yield f"## {task.name}\n\n{task.description}\n"
@@ -78,8 +92,6 @@ def section(task: hm.Task, summary: pd.DataFrame | None) -> Iterator[str]:
         f"- Keywords: {', '.join(own_keywords(task))}.\n"
     )
     yield to_markdown(pd.DataFrame([phase_row(task, phase) for phase in range(len(task.pools))]))
-    if summary is not None and len(own := summary[summary["task"] == task.name]):
-        yield to_markdown(in_words(own).filter(SCORES))
 
 
 def own_keywords(task: hm.Task) -> list[str]:

@@ -9,11 +9,11 @@ from typing import Annotated, Any, NoReturn
 
 import tyro
 from numba.core.event import Event, Listener, install_listener
+from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
-from hetero_mazes.formats.reading import parse_toml
-from hetero_mazes.formats.scenario import WHOLE_MAP
+from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml
 from hetero_mazes.task import KEYWORDS
-from hetero_mazes.validation import refuse_unknown
+from hetero_mazes.validation import refuse_unknown, whole_number
 
 MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141  # exit statuses
 
@@ -30,6 +30,29 @@ Settings = Annotated[
 ]
 
 _PYTHON_WORDS = {"None": None, "True": True, "False": False}
+
+
+_ROUND_NUMBERS = ConstructorRegistry()  # a count may be written as 2e6
+
+
+@_ROUND_NUMBERS.primitive_rule
+def _count(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[int] | None:
+    if info.type is not int:
+        return None
+    return PrimitiveConstructorSpec(
+        nargs=1,
+        metavar="INT",
+        instance_from_str=lambda words: _read_count(words[0]),
+        is_instance=lambda value: isinstance(value, int),
+        str_from_instance=lambda value: [str(value)],
+    )
+
+
+def _read_count(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        return whole_number(float(text), "it")
 
 
 class CompileNotice(Listener):  # type: ignore[misc]
@@ -56,7 +79,7 @@ def run_command(
     """Run the verb that `argv` names. A user's mistake exits with a message, not a traceback."""
     gc.freeze()  # the libraries hold no garbage, and searching them for it slows the exit
     try:
-        with install_listener("numba:compile", CompileNotice(program)):
+        with _ROUND_NUMBERS, install_listener("numba:compile", CompileNotice(program)):
             tyro.extras.subcommand_cli_from_dict(
                 dict(verbs), prog=program, description=description, args=argv
             )
@@ -89,7 +112,7 @@ def parse_settings(settings: Iterable[str | Iterable[str]]) -> dict[str, Any]:
             if not keyword or not text:
                 raise ValueError(f"--set takes KEYWORD=VALUE, such as slip=0.1, not {pair!r}")
             keyword = keyword.replace("-", "_")
-            words = _PYTHON_WORDS | ({WHOLE_MAP: None} if keyword == "view_radius" else {})
+            words = _PYTHON_WORDS | ({WHOLE_MAP_WORD: None} if keyword == "view_radius" else {})
             keywords[keyword] = _read_value(text, words)
     refuse_unknown("keyword", keywords, (*KEYWORDS, "change_at"))
     return keywords

@@ -16,5 +16,5 @@ def require_extra(extra: str) -> None:
     """Raise `ImportError` unless the libraries of `extra` are installed. Imports none of them."""
     for module in _MODULES[extra]:
         if find_spec(module) is None:
-            advice = f'in the hetero-mazes folder, run: pip install ".[{extra}]"'
+            advice = f'it comes with the extra [{extra}], as in a clone: pip install ".[{extra}]"'
             raise ModuleNotFoundError(f"{module} is not installed; {advice}", name=module)

@@ -4,7 +4,7 @@ import dataclasses
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, ConfigDict, PlainValidator
@@ -26,6 +26,8 @@ from hetero_mazes.validation import (
 Pool = tuple[Maze, ...]
 Changes = tuple[tuple[int, Pool], ...]
 Radius = int | None
+RenderMode = Literal["ansi", "rgb_array", "human"]
+RENDER_MODES = get_args(RenderMode)
 
 
 def _is_list(value: Any) -> bool:
@@ -107,7 +109,7 @@ class Task:
 
     finish: Literal["together", "each"] = "together"
     max_cycles: Positive | None = None  # None leaves it to the mazes: see `step_limit`
-    render_mode: Literal["ansi", "rgb_array", "human"] | None = None
+    render_mode: RenderMode | None = None
 
     name: str = dataclasses.field(default="custom", compare=False)
     description: str = dataclasses.field(default="", compare=False)
@@ -141,11 +143,16 @@ class Task:
                         f"{self.num_agents}; all mazes of a task must agree in both"
                     )
 
+    @property
+    def most_goals(self) -> int:
+        """In any one maze."""
+        return max(len(maze.goals) for pool in self.pools for maze in pool)
+
     def _check_goals_fit(self) -> None:
-        goals = [len(maze.goals) for pool in self.pools for maze in pool]
-        if len(goals) * max(goals) > MAX_GOAL_SLOTS:
+        mazes, goals = sum(map(len, self.pools)), self.most_goals
+        if mazes * goals > MAX_GOAL_SLOTS:
             raise ValueError(
-                f"{len(goals):,} mazes over all phases, times {max(goals):,} goals in the largest, "
+                f"{mazes:,} mazes over all phases, times {goals:,} goals in the largest, "
                 f"is over the limit of {MAX_GOAL_SLOTS:,}; use fewer mazes or goals"
             )
 

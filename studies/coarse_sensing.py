@@ -8,10 +8,10 @@ import tyro
 
 import baselines
 from baselines.experiments.measuring.intervals import Estimate
-from baselines.experiments.reporting.figures import INK, add_legend, saved_figure, scale_makespans
+from baselines.experiments.reporting.figures import add_legend, saved_figure, scale_makespans
 from baselines.experiments.reporting.tables import to_markdown
 from baselines.experiments.reporting.wording import with_interval
-from hetero_mazes.rendering import agent_colour
+from hetero_mazes.rendering import INK, agent_colour
 
 BLOCKS = ["1×1", "2×2", "4×4", "whole map"]  # in the order of the study
 

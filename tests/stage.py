@@ -10,10 +10,16 @@ import hetero_mazes as hm
 from hetero_mazes.floor import find_regions
 
 ROOT = Path(__file__).parents[1]
-SHARED_MAZES = ROOT.parent / "shared" / "mazes"  # published mazes, which need not be there
 
 UP, DOWN, LEFT, RIGHT, STOP = range(5)
 ROAD, WALL, GOAL, SELF, OTHER = range(5)
+FORMS = [
+    {},
+    {"observation": "grid", "dtype": "uint8"},
+    {"observation": "grid", "view_radius": (1, 2)},
+    {"coarsen": (2, 1), "upsample": False},
+    {"observation": "positions", "coarsen": (2, 1)},
+]
 
 
 def started(maze, seed=0, **keywords):

@@ -20,6 +20,7 @@ def with_scores(tmp_path_factory):
     out = tmp_path_factory.mktemp("gallery")
     baselines.train("planner", "Doorway-v0", total_steps=200, out=out / "runs" / "one")
     make_gallery(out / "runs", out)
+    make_gallery(out=out)  # which keeps them
     return sections(out / "tasks.md")
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from baselines.cli.flags import ROUND_NUMBERS
 from baselines.cli.options import PROGRAM
 from baselines.cli.run_verbs import evaluate, resume, train, train_with_flags_of
 from baselines.cli.study_verbs import report, reproduce, sweep
@@ -24,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     def with_own_flags(algorithm: str, /) -> None:
         run_command(PROGRAM, {"train": train_with_flags_of(algorithm)}, words)
 
-    with ROUND_NUMBERS, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.showwarning = _warning_printer()
         if len(words) > 1 and words[0] == "train" and not words[1].startswith("-"):
             # The flags depend on the algorithm, so its name is read first.

@@ -6,9 +6,6 @@ from types import SimpleNamespace
 from typing import Annotated, Any
 
 import tyro
-from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
-
-from hetero_mazes.validation import whole_number
 
 
 def settings_flags(algorithm: type[Any]) -> Any:
@@ -39,27 +36,3 @@ def _type_of(parameter: inspect.Parameter) -> Any:
     if parameter.default is None or parameter.default is parameter.empty:
         return int | float | str | None
     return type(parameter.default)
-
-
-ROUND_NUMBERS = ConstructorRegistry()
-"""Within `with ROUND_NUMBERS`, a count may be written as 2e6."""
-
-
-@ROUND_NUMBERS.primitive_rule
-def _count(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec[int] | None:
-    if info.type is not int:
-        return None
-    return PrimitiveConstructorSpec(
-        nargs=1,
-        metavar="INT",
-        instance_from_str=lambda words: _read_count(words[0]),
-        is_instance=lambda value: isinstance(value, int),
-        str_from_instance=lambda value: [str(value)],
-    )
-
-
-def _read_count(text: str) -> int:
-    try:
-        return int(text)
-    except ValueError:
-        return whole_number(float(text), "it")

@@ -20,7 +20,7 @@ from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.deep.rollouts import Rollout
 from baselines.deep.roster import Roster
 from baselines.deep.workers import train_with_workers
-from baselines.runs.files import fill
+from baselines.runs.arrays import fill
 from baselines.settings import settings
 from hetero_mazes.engine import entry_point
 from hetero_mazes.validation import Positive

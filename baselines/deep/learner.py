@@ -23,8 +23,9 @@ from baselines.deep.roster import (
     require_room_for_rollout,
     require_room_for_weights,
 )
-from baselines.runs.files import group, under
-from baselines.settings import LEARNER_STREAM, derived_seed, settings
+from baselines.runs.arrays import group, under
+from baselines.seeds import LEARNER_STREAM, WEIGHTS, derived_seed
+from baselines.settings import settings
 from hetero_mazes.validation import Fraction, Positive, Real
 
 Logs = Mapping[str, Mapping[str, float]]  # a row for each table
@@ -90,7 +91,9 @@ class DeepLearner:
         raise NotImplementedError
 
     def new_policy(self, roster: Roster, seed: int) -> DeepPolicy:
-        return DeepPolicy(roster, self.blueprints(roster), derived_seed(seed, LEARNER_STREAM, 0))
+        return DeepPolicy(
+            roster, self.blueprints(roster), derived_seed(seed, LEARNER_STREAM, WEIGHTS)
+        )
 
     def adapt(self, task: hm.Task) -> hm.Task:
         """Flat views at their native size. An agent that has left is the same as one that waits."""

@@ -10,7 +10,7 @@ from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_para
 
 from baselines.algorithm import Arrays
 from baselines.deep.batches import Array
-from baselines.runs.files import fill
+from baselines.runs.arrays import fill
 
 _RMSPROP_DECAY, _RMSPROP_EPSILON = 0.99, torch.tensor(0.1)
 _ADAM_EPSILON = 1e-5

@@ -22,7 +22,8 @@ from baselines.deep.rollouts import Rollout
 from baselines.deep.roster import Roster
 from baselines.deep.team_record import STALLS, TeamRecords, new_team_records
 from baselines.goal_values import UNKNOWN, GoalSettings, GoalValues, new_goal_values
-from baselines.settings import LEARNER_STREAM, derived_seed, settings
+from baselines.seeds import LEARNER_STREAM, TRAINER, derived_seed
+from baselines.settings import settings
 from hetero_mazes.engine import new_streams
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.validation import Positive
@@ -116,7 +117,7 @@ class PmrlTrainer(A3cTrainer):
         agents, copies = policy.num_agents, config.num_envs
         self._ways, self._softens_on_switch = ways, config.soften_on_switch
         self._trips = np.zeros((agents, copies), TIMED_TRIP)
-        streams = new_streams(derived_seed(seed, LEARNER_STREAM, 2), agents * copies)
+        streams = new_streams(derived_seed(seed, LEARNER_STREAM, TRAINER), agents * copies)
         self._trips["stream"] = streams.reshape(agents, copies)
         self._paused_at = 0
         self._taken = np.zeros((agents, copies, goals), np.int64)

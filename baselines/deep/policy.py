@@ -14,7 +14,7 @@ from pettingzoo import ParallelEnv
 from baselines.algorithm import Arrays, ByAgent
 from baselines.deep.networks import Blueprint, Network
 from baselines.deep.roster import Roster, require_room_for_weights
-from baselines.runs.files import group, under
+from baselines.runs.arrays import group, under
 from hetero_mazes.engine import entry_point
 
 _SEEDING = threading.Lock()  # torch's layers draw their first weights from one global stream

@@ -16,8 +16,9 @@ from baselines.deep.policy import DeepPolicy
 from baselines.deep.replay import Minibatch, Replay, advantages_of, masked_mean
 from baselines.deep.rollouts import Rollout
 from baselines.deep.roster import Roster
-from baselines.runs.files import fill, group, under
-from baselines.settings import LEARNER_STREAM, derived_seed, settings
+from baselines.runs.arrays import fill, group, under
+from baselines.seeds import LEARNER_STREAM, TRAINER, derived_seed
+from baselines.settings import settings
 from hetero_mazes.validation import Fraction, Positive
 
 _HIDDEN_LAYERS = 2
@@ -148,7 +149,7 @@ def terms_of(batch: Minibatch, clip_range: float) -> Terms:
 class PpoTrainer:
     def __init__(self, config: Ippo, policy: DeepPolicy, seed: int) -> None:
         self._config, self._squads = config, policy.squads
-        self._seed = derived_seed(seed, LEARNER_STREAM, 2)
+        self._seed = derived_seed(seed, LEARNER_STREAM, TRAINER)
         self._optimisers = [
             Adam(squad.network, config.learning_rate, config.max_grad_norm)
             for squad in policy.squads

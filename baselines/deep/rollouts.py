@@ -15,8 +15,8 @@ from baselines.deep.batches import Array, open_batch
 from baselines.deep.lstm import Flags
 from baselines.deep.outcomes import Outcomes
 from baselines.deep.policy import DeepPolicy, draw_actions
-from baselines.runs.files import fill, group, under
-from baselines.settings import ENV_STREAM, LEARNER_STREAM, derived_seed
+from baselines.runs.arrays import fill, group, under
+from baselines.seeds import ACTIONS, ENV_STREAM, LEARNER_STREAM, derived_seed
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Collector:
         keeps_final_views: bool = False,
     ) -> None:
         squads, agents = policy.squads, policy.num_agents
-        self._seed, self._device = derived_seed(seed, LEARNER_STREAM, 1), policy.device
+        self._seed, self._device = derived_seed(seed, LEARNER_STREAM, ACTIONS), policy.device
         self._lstms = [lstm for squad in squads for lstm in squad.network.lstms]
         reads_state = bool(squads[0].network.blueprint.state_inputs)
         self._states = States(env, squads[0], length, copies) if reads_state else None

@@ -10,7 +10,7 @@ from baselines.algorithm import Arrays
 from baselines.arena import action_counts, task_beneath
 from baselines.deep.batches import state_size, view_sizes
 from baselines.deep.networks import Blueprint
-from baselines.runs.files import group
+from baselines.runs.arrays import group
 
 _MOST_WEIGHTS, _MOST_ROLLOUT_BYTES = 2**28, 4 * 2**30
 _MISFIT = "the saved policy is damaged: its sizes do not fit its weights"

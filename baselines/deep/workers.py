@@ -20,8 +20,8 @@ from pettingzoo import ParallelEnv
 from baselines.algorithm import Arrays, Recorder, Start
 from baselines.deep.learner import Logs
 from baselines.deep.policy import DeepPolicy, one_thread
-from baselines.runs.files import group, under
-from baselines.settings import LEARNER_STREAM, derived_seed
+from baselines.runs.arrays import group, under
+from baselines.seeds import LEARNER_STREAM, WORKERS, derived_seed
 from hetero_mazes.limits import MAX_COUNT
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def train_with_workers(
         return learnt | under("policy", policy.arrays()) | {"total_steps": np.array([steps])}
 
     recorder.watch(policy)
-    seeds = [derived_seed(seed, LEARNER_STREAM, 3, steps, i) for i in range(config.workers)]
+    seeds = [derived_seed(seed, LEARNER_STREAM, WORKERS, steps, i) for i in range(config.workers)]
     early: dict[int, Report] = {}  # so that episodes are recorded in the order of their steps
     evaluated = recorder.next_pause[0] < MAX_COUNT
     with _running(context, [(config, env, each, pool, evaluated) for each in seeds]) as workers:

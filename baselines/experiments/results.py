@@ -16,7 +16,7 @@ from baselines.experiments.sweep_folder import (
     run_folder,
 )
 from baselines.runs import storage
-from baselines.runs.files import read_arrays
+from baselines.runs.arrays import read_arrays
 from baselines.runs.record import Run
 
 

@@ -23,18 +23,16 @@ from baselines.experiments.study_entries import (
     hinting_at_vary,
     one_line,
     with_nones,
-    word_to_none,
 )
-from baselines.training import plan_run
-from hetero_mazes.formats.reading import parse_toml, read_file
+from baselines.training import OPTIONS, checked_options, plan_run
+from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
 from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number
 
 MAX_RUNS = 200_000
 MAX_CONDITIONS = 5_000  # each is checked by building its env
 _MISTAKES_SHOWN = 12
-_OPTIONS = ("eval_every", "eval_all_phases", "checkpoint_every")
 _TASK_KEYWORDS = {"change_at", *(field.name for field in dataclasses.fields(hm.Task))}
-_KEYS = ("title", "algorithms", "tasks", "seeds", "settings", "keywords", *_OPTIONS)
+_KEYS = ("title", "algorithms", "tasks", "seeds", "settings", "keywords", *OPTIONS)
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,6 @@ class Condition:
 class Study:
     title: str
     conditions: tuple[Condition, ...]  # task by task
-    seeds: tuple[int, ...]  # unless an algorithm has its own
 
     @classmethod
     def from_table(
@@ -143,7 +140,7 @@ class _Reader:
                         made = _condition(variant, task, self._budgets[name], options)
                         conditions[variant.label, name] = made
         self._stop_at_mistakes()
-        return Study(title, tuple(conditions.values()), seeds)
+        return Study(title, tuple(conditions.values()))
 
     def _entries(self, key: str, shared_key: str) -> dict[str, Entry]:
         """By their places in the file."""
@@ -179,7 +176,7 @@ class _Reader:
             if "episodes" in keywords:
                 raise ValueError("a task's budget is total_steps; give episodes to an algorithm")
             if "view_radius" in keywords:
-                keywords["view_radius"] = word_to_none(keywords["view_radius"], "whole")
+                keywords["view_radius"] = swapped(keywords["view_radius"], WHOLE_MAP_WORD, None)
             with hinting_at_vary(keywords):
                 self._tasks[label] = base.replace(**keywords | {"name": label})
             for group in {stem, label}:
@@ -270,12 +267,7 @@ def _options(table: Mapping[str, Any]) -> Table:
     all_phases = table.get("eval_all_phases", False)
     if not isinstance(all_phases, bool):
         raise ValueError(f"eval_all_phases must be true or false, not {all_phases!r}")
-    if all_phases and table.get("eval_every") is None:
-        raise ValueError("eval_all_phases needs eval_every, to say how often")
-    return {"eval_all_phases": all_phases} | {
-        key: None if table.get(key) is None else whole_number(table[key], key, least)
-        for key, least in (("eval_every", 1), ("checkpoint_every", 0))
-    }
+    return checked_options(table)
 
 
 def _refuse_too_many(algorithms: list[Entry], tasks: list[Entry], seeds: int) -> None:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from hetero_mazes.formats.reading import swapped
 from hetero_mazes.validation import located
 
 MAX_LABEL = 200
@@ -132,12 +133,6 @@ def with_nones(values: Table, constructor: type) -> Table:
         if parameter.default is None or re.search(r"\b(None|Optional)\b", str(parameter.annotation))
     }
     return {
-        key: word_to_none(value, NONE) if key in optional else value
+        key: swapped(value, NONE, None) if key in optional else value
         for key, value in values.items()
     }
-
-
-def word_to_none(value: Any, word: str) -> Any:
-    if isinstance(value, list):
-        return [None if each == word else each for each in value]
-    return None if value == word else value

@@ -14,12 +14,12 @@ from baselines.evaluation import replay
 from baselines.experiments.measuring.curves import EPISODES, Curve
 from baselines.experiments.measuring.intervals import estimate
 from baselines.experiments.reporting.animations import all_arrived, save_episode
-from baselines.experiments.reporting.figures import GREY, INK, add_legend, draw_curve, saved_figure
+from baselines.experiments.reporting.figures import add_legend, draw_curve, saved_figure
 from baselines.experiments.reporting.page import Picture, picture_path
 from baselines.runs.record import Run
 from baselines.tabular.entropy_q import EntropyPolicy
 from hetero_mazes.engine import Floats
-from hetero_mazes.rendering import Scene, agent_colour, agent_letter
+from hetero_mazes.rendering import INK, NEUTRAL, WALL, Scene, agent_colour, agent_letter
 
 DOOR = (2, 3)
 BEFORE_DOOR = ((1, 3), (3, 3))  # for each agent, on its way
@@ -56,7 +56,7 @@ def detection_map(runs: Sequence[Run], out: Path) -> Picture:
 
 
 def _draw_shares(axes: Axes, maze: hm.Maze, agent: int, shares: Floats) -> AxesImage:
-    colours = matplotlib.colormaps["YlOrRd"].with_extremes(bad="#434a56")
+    colours = matplotlib.colormaps["YlOrRd"].with_extremes(bad=WALL)
     percent = np.where(maze.walls, np.nan, 100 * shares)
     image = axes.imshow(percent, cmap=colours, vmin=0, vmax=100, interpolation="none")
     for row, col in np.argwhere(shares > 0):
@@ -78,7 +78,7 @@ def entropy_figure(runs: Sequence[Run], out: Path) -> Picture:
             state = int(np.ravel_multi_index(cell, maze.shape))
             entropies = np.array([_policy(run).entropy_of(agent, state) for run in runs])
             x = np.arange(1.0, entropies.shape[1] + 1)
-            draw_curve(axes, Curve("all runs", x, estimate(entropies)), GREY)
+            draw_curve(axes, Curve("all runs", x, estimate(entropies)), NEUTRAL)
             for run, entropy in zip(runs, entropies, strict=True):
                 if state in _policy(run).interference_states(agent):
                     label = f"{agent_letter(agent)}, seed {run.seed}"

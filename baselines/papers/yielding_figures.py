@@ -10,7 +10,7 @@ from baselines.experiments.measuring.groups import Group
 from baselines.experiments.reporting import figures
 from baselines.experiments.reporting.page import Picture
 from baselines.papers.yielding_claims import MOVING_EPISODES
-from hetero_mazes.rendering import agent_letter
+from hetero_mazes.rendering import INK, agent_letter
 
 
 def experiment_figure(groups: Sequence[Group | None], path: Path) -> Picture:
@@ -32,7 +32,7 @@ def experiment_figure(groups: Sequence[Group | None], path: Path) -> Picture:
         figures.draw_curves(top, curves("steps"), STEPS)
         figures.mark_optimum(top, task, STEPS)
         selfish = {n: float(hm.selfish_makespan(task, phase=n)) for n in range(len(task.pools))}
-        style = {"label": "selfish", "color": figures.INK, "linestyle": "-."}
+        style = {"label": "selfish", "color": INK, "linestyle": "-."}
         figures.mark_levels(top, task, STEPS, selfish, **style)
         figures.mark_changes(top, task, STEPS)
         figures.scale_makespans(top)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from baselines.algorithm import Arrays
-from baselines.runs.files import fill, group, read_arrays, under, write_arrays
+from baselines.runs.arrays import fill, group, read_arrays, under, write_arrays
 from baselines.runs.storage import CHECKPOINT, CHECKPOINT_STATE
 from baselines.runs.tables import GrowingTable
 from hetero_mazes.limits import MAX_COUNT

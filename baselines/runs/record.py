@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, LoadsPolicy, Policy, SavesItself
 from baselines.catalog import as_json, make_algorithm
-from baselines.runs.files import SavedArrays
+from baselines.runs.arrays import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
 from hetero_mazes.validation import located, whole_number
 

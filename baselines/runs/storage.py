@@ -17,7 +17,8 @@ import pandas as pd
 from pydantic import BaseModel, StringConstraints
 
 import hetero_mazes as hm
-from baselines.runs.files import locked, read_arrays, replacing, write_arrays
+from baselines.runs.arrays import read_arrays, write_arrays
+from baselines.runs.files import locked, replacing
 from baselines.runs.record import Run
 from baselines.runs.tables import EPISODE_COLUMNS, places_of
 from hetero_mazes.validation import located, validated

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from baselines.algorithm import Arrays
 from baselines.arena import task_beneath
-from baselines.runs.files import under
+from baselines.runs.arrays import under
 from baselines.settings import settings
 from baselines.tabular import q_learning
 from baselines.tabular.learner import TabularLearner

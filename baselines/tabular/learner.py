@@ -10,8 +10,9 @@ from pydantic import Field
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
 from baselines.arena import task_beneath, task_of
-from baselines.runs.files import fill, group, under
-from baselines.settings import LEARNER_STREAM, EpisodicBudget, derived_seed, settings
+from baselines.runs.arrays import fill, group, under
+from baselines.seeds import LEARNER_STREAM, derived_seed
+from baselines.settings import EpisodicBudget, settings
 from baselines.tabular.loops import CompiledLoop, Pace, PlainLoop
 from baselines.tabular.policy import TabularPolicy, read_spaces
 from hetero_mazes.validation import Fraction, Real

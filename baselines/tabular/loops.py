@@ -4,8 +4,8 @@
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -175,8 +175,9 @@ class PlainLoop:
             if agent in observations:
                 info = infos.get(agent, {})
                 mind["active"], mind["terminated"] = info.get("active", True), terminated[agent]
-                goal = info.get("goal")  # another library may mean something else by it
-                mind["goal"] = goal if isinstance(goal, Integral) else engine.NO_GOAL
+                mind["goal"] = engine.NO_GOAL
+                with suppress(TypeError, ValueError):  # another library may mean a place by it
+                    mind["goal"] = info.get("goal", engine.NO_GOAL)
                 mind["collided"] = info.get("collided", False)
         if not np.isfinite(self._minds["reward"]).all():
             raise ValueError(f"the env paid a reward that is not a finite number: {dict(rewards)}")

@@ -21,7 +21,7 @@ from baselines.goal_values import (
     start_trip,
     was_rewarded,
 )
-from baselines.runs.files import fill, group, under
+from baselines.runs.arrays import fill, group, under
 from baselines.settings import settings
 from baselines.tabular import q_learning
 from baselines.tabular.learner import TabularLearner

@@ -11,8 +11,8 @@ from pettingzoo import ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Episodes
 from baselines.arena import action_counts
-from baselines.runs.files import fill, group, under
-from baselines.settings import LEARNER_STREAM, derived_seed
+from baselines.runs.arrays import fill, group, under
+from baselines.seeds import LEARNER_STREAM, derived_seed
 from baselines.tabular.loops import CompiledLoop, Pace
 from baselines.tabular.steps import MIND, Memory, Method, steps_from_python
 from baselines.tabular.table import Table, grown, read_table, table_arrays

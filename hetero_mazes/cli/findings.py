@@ -73,8 +73,8 @@ def _price_in_words(price: Price | Refusal, is_shared: bool) -> Iterator[str]:
 def _aliasing_in_words(own: Aliasing) -> list[str]:
     route = f"shortest route to {_spelt(own.route[-1])}"
     if not own.needs_memory:
-        return [f"needs no memory: a {route} is free of it"]
-    return [f"needs memory: no {route} is free of it", *map(_alias_in_words, own.aliases)]
+        return [f"needs no memory: a {route} has no alias"]
+    return [f"needs memory: every {route} has an alias", *map(_alias_in_words, own.aliases)]
 
 
 def _alias_in_words(alias: Alias) -> str:

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 
 from hetero_mazes.engine import Ints
 from hetero_mazes.floor import STOP
-from hetero_mazes.formats.scenario import WHOLE_MAP
+from hetero_mazes.formats.reading import WHOLE_MAP_WORD
 from hetero_mazes.planning.distances import LEAST_STEP_LIMIT, STEP_LIMIT_FACTOR
 from hetero_mazes.rendering.palette import agent_letter
 from hetero_mazes.rendering.scene import Scene
@@ -58,7 +58,7 @@ def rules_in_brief(task: Task) -> str:
 def _spelt(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{','.join(map(_spelt, value))}]"
-    return WHOLE_MAP if value is None else str(value).lower().removesuffix(".0")
+    return WHOLE_MAP_WORD if value is None else str(value).lower().removesuffix(".0")
 
 
 def moves_by_agent(actions: Ints, scenes: Sequence[Scene]) -> str:

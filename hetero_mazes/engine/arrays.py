@@ -102,7 +102,7 @@ def build_layout(task: Task) -> Layout:
     floors, floor_of_maze = distinct_floors(task)
     placed = [(p, i, maze) for p, pool in enumerate(task.pools) for i, maze in enumerate(pool)]
     mazes = np.zeros(len(placed), MAZE)
-    goals = np.zeros((len(placed), max(len(maze.goals) for *_, maze in placed)), MAZE_GOAL)
+    goals = np.zeros((len(placed), task.most_goals), MAZE_GOAL)
     for number, (phase, index, maze) in enumerate(placed):
         cells = maze.goal_cells
         mazes[number] = floor_of_maze[number], len(cells), phase, index, maze.shared_goals

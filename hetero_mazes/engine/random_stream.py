@@ -1,6 +1,7 @@
 """Random numbers from SplitMix64, whose whole state is the `stream` field of a record."""
 
 import secrets
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,8 @@ def new_streams(seed: int | None, count: int) -> NDArray[np.uint64]:
 
 
 @jitable
-def scramble(bits: Record) -> Record:
+def scramble(bits: Any) -> Any:
+    """Of one `uint64`, or an array of them."""
     bits = (bits ^ bits >> np.uint64(30)) * _MULTIPLIERS[0]
     bits = (bits ^ bits >> np.uint64(27)) * _MULTIPLIERS[1]
     return bits ^ bits >> np.uint64(31)

@@ -24,11 +24,10 @@ from hetero_mazes.envs.spaces import Spaces
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.distances import step_limit
 from hetero_mazes.rendering.scene import Scene
-from hetero_mazes.task import Task
+from hetero_mazes.task import RENDER_MODES, Task
 from hetero_mazes.validation import whole_number
 
 Array = NDArray[Any]
-RENDER_MODES = ("ansi", "rgb_array", "human")
 RENDER_FPS = 4
 
 

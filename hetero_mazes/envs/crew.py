@@ -4,14 +4,15 @@ import os
 import time
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any
 
 from hetero_mazes.compiling import entry_point, with_fixed_types
 from hetero_mazes.engine.signals import LEADER, have_finished, new_counters
 
-Arguments = tuple[Any, ...]
+Inbox = SimpleQueue[Callable[[], None] | None]
 
 _NAP_SECONDS = 2e-5
 _have_finished = with_fixed_types(entry_point(have_finished))
@@ -24,36 +25,50 @@ class Crew:
         self._share, self._threads = share, threads
         self._process: int | None = None
         self._number = 0  # of the latest step
-        self._inboxes: list[SimpleQueue[Any]] = []
-        self._helpers: list[Thread] = []
+        self._may_be_busy = False
+        self._inboxes: list[Inbox] = []
+        self._failures: list[Exception] = []
 
-    def run(self, shares: Sequence[Arguments]) -> None:
-        """Return once each thread has done its share."""
+    def run(self, shares: Sequence[tuple[Any, ...]]) -> None:
+        """Return once each thread has done its share. Call `wait` first."""
         if self._process != os.getpid():  # a forked child inherits no threads
             self._begin()
+        self._may_be_busy = True
         self._number = number = self._number + 1
         for thread, inbox in enumerate(self._inboxes, 1):
-            inbox.put((self._counters, thread, number, shares[thread]))
+            inbox.put(partial(self._share, self._counters, thread, number, shares[thread]))
         self._share(self._counters, LEADER, number, shares[LEADER])
         while not _have_finished(self._counters, number, 1):
-            if not all(helper.is_alive() for helper in self._helpers):
-                raise RuntimeError("a thread failed in its share of the step")
+            if self._failures:
+                raise self._failures.pop()
             time.sleep(_NAP_SECONDS)
+        self._may_be_busy = False
+
+    def wait(self) -> None:
+        """Ctrl-C may leave helpers at work. Until they finish, nothing may touch the copies."""
+        if self._may_be_busy and self._process == os.getpid():
+            for inbox in self._inboxes:
+                turn = Lock()
+                turn.acquire()
+                inbox.put(turn.release)
+                turn.acquire()
+        self._may_be_busy = False
 
     def _begin(self) -> None:
         self._counters = new_counters(self._threads)
         self._inboxes = [SimpleQueue() for _ in range(1, self._threads)]
-        self._helpers = [
-            Thread(target=_serve, args=(self._share, inbox), name="hetero-mazes", daemon=True)
-            for inbox in self._inboxes
-        ]
-        for helper, inbox in zip(self._helpers, self._inboxes, strict=True):
+        for inbox in self._inboxes:
             weakref.finalize(self, inbox.put, None).atexit = False
-            helper.start()
+            Thread(
+                target=_serve, args=(inbox, self._failures), name="hetero-mazes", daemon=True
+            ).start()
         self._process = os.getpid()
 
 
-def _serve(share: Callable[..., None], inbox: SimpleQueue[Any]) -> None:
+def _serve(inbox: Inbox, failures: list[Exception]) -> None:
     while job := inbox.get():
-        share(*job)
+        try:
+            job()
+        except Exception as failure:
+            failures.append(failure)
         del job  # so that the step's arrays are not held while it sleeps

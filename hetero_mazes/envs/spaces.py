@@ -35,7 +35,7 @@ class Spaces:
                 f"{copies:,} copies of {task.num_agents:,} agents are over the limit of "
                 f"{MAX_BATCH_AGENTS:,} agents in a batch; use fewer copies"
             )
-        goals = max(len(maze.goals) for pool in task.pools for maze in pool)
+        goals = task.most_goals
         if copies * goals > MAX_GOAL_SLOTS:
             raise ValueError(
                 f"{copies:,} copies of {goals:,} goals are over the limit of "

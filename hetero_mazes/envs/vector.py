@@ -88,6 +88,7 @@ class VectorEnv(Copies):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Info]:
+        self._crew.wait()
         self._restart(seed)
         return self._present()
 
@@ -144,6 +145,7 @@ class VectorEnv(Copies):
     def _play(self, arrays: tuple[Any, ...], total: int) -> int:
         if self._threads == 1:
             return self._kernels.step(self._world, *arrays, (0, self._copies), total)
+        self._crew.wait()
         invalid = check_actions(self._world, arrays[0])  # before any thread moves
         if invalid == ALL_VALID:
             self._crew.run([(world, *arrays, span, total) for world, span in self._shares])

@@ -12,6 +12,8 @@ from typing import Any
 from hetero_mazes.limits import MAX_FILE_BYTES
 from hetero_mazes.validation import MaybeThousands
 
+WHOLE_MAP_WORD = "whole"  # stands for a view_radius of None, which TOML lacks
+
 BYTE_ORDER_MARK = "\ufeff"
 _MOST_QUOTED, _MOST_SEARCHED = 60, 1000  # characters of a line
 _CHUNK = 2**16
@@ -122,3 +124,10 @@ def _explained(report: str, text: str) -> str:
 def _advice_on(line: str) -> str | None:
     start = line[:_MOST_SEARCHED].partition(" #")[0]
     return next((advice for slip, advice in _TOML_ADVICE.items() if re.search(slip, start)), None)
+
+
+def swapped(value: Any, old: Any, new: Any) -> Any:
+    """One value, or each of a list, with `new` for `old`: a word for None, or the reverse."""
+    if isinstance(value, list | tuple):
+        return [new if each == old else each for each in value]
+    return new if value == old else value

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
-from hetero_mazes.formats.reading import line_at, parse_toml
+from hetero_mazes.formats.reading import WHOLE_MAP_WORD, line_at, parse_toml, swapped
 from hetero_mazes.formats.text import draw_text, parse_text
 from hetero_mazes.limits import MAX_REPEATED_CELLS
 from hetero_mazes.maze import Maze
@@ -16,7 +16,6 @@ from hetero_mazes.validation import located, refuse_unknown
 
 MAZE_KEYS = ("map", "starts", "goals", "shared_goals")
 PHASE_KEYS = (*MAZE_KEYS, "pool")
-WHOLE_MAP = "whole"  # stands for a view_radius of None, which TOML lacks
 _CELLS_A_MAZE = 8  # a maze itself takes the memory of about this many starts or goals
 
 Table = dict[str, Any]
@@ -52,7 +51,7 @@ def parse_scenario(text: str, name: str = "custom") -> Task:
         with located(f"change {number}"):
             pools.append(_build_pool(phase, before=pools[-1]))
     keywords = {key: value for key, value in table.items() if key not in PHASE_KEYS}
-    keywords["view_radius"] = _swapped(table.get("view_radius"), WHOLE_MAP, None)
+    keywords["view_radius"] = swapped(table.get("view_radius"), WHOLE_MAP_WORD, None)
     keywords["changes"] = list(zip(steps, pools[1:], strict=True))
     return Task(pools[0], name=name).replace(**keywords)
 
@@ -158,12 +157,6 @@ def _tables(table: Table, key: str) -> list[Table]:
     return tables
 
 
-def _swapped(radius: Any, old: Any, new: Any) -> Any:
-    if isinstance(radius, list | tuple):
-        return [new if each == old else each for each in radius]
-    return new if radius == old else radius
-
-
 def write_scenario(task: Task) -> str:
     """The text that `parse_scenario` reads back. Keywords at their defaults are left out.
 
@@ -175,7 +168,7 @@ def write_scenario(task: Task) -> str:
         if field.name in KEYWORDS and (value := getattr(task, field.name)) != field.default
     }
     if "view_radius" in table:
-        table["view_radius"] = _swapped(task.view_radius, None, WHOLE_MAP)
+        table["view_radius"] = swapped(task.view_radius, None, WHOLE_MAP_WORD)
     if task.changes:
         table["changes"] = [{"at": step, **_write_phase(pool)} for step, pool in task.changes]
     return tomli_w.dumps(table | _write_phase(task.mazes), multiline_strings=True)

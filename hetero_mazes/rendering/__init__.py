@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hetero_mazes.rendering.palette import agent_colour, agent_letter
+from hetero_mazes.rendering.palette import INK, NEUTRAL, WALL, agent_colour, agent_letter
 from hetero_mazes.rendering.scene import Scene, View
 
 if TYPE_CHECKING:
@@ -11,7 +11,18 @@ if TYPE_CHECKING:
     from hetero_mazes.rendering.ansi import draw_ansi
     from hetero_mazes.rendering.image import draw_image
 
-__all__ = ["Scene", "View", "agent_colour", "agent_letter", "draw_ansi", "draw_image", "save_gif"]
+__all__ = [
+    "INK",
+    "NEUTRAL",
+    "WALL",
+    "Scene",
+    "View",
+    "agent_colour",
+    "agent_letter",
+    "draw_ansi",
+    "draw_image",
+    "save_gif",
+]
 
 # Every env imports this package, and most never draw: Pillow and rich load on first use.
 _MODULES = {"draw_ansi": "ansi", "draw_image": "image", "save_gif": "animation"}

@@ -8,6 +8,7 @@ from rich.console import Console
 from hetero_mazes.rendering.ansi import draw_ansi
 from hetero_mazes.rendering.image import draw_image
 from hetero_mazes.rendering.scene import Scene
+from hetero_mazes.task import RENDER_MODES
 from hetero_mazes.validation import unknown
 
 
@@ -25,7 +26,7 @@ def render(scene: Scene, render_mode: str | None) -> str | NDArray[np.uint8] | N
                 "Choose one when you make the env, such as render_mode='rgb_array'."
             )
         case _:
-            raise unknown("render_mode", render_mode, ("ansi", "rgb_array", "human"))
+            raise unknown("render_mode", render_mode, RENDER_MODES)
     return None
 
 

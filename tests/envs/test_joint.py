@@ -8,17 +8,10 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3 import PPO
 
 import hetero_mazes as hm
-from tests.stage import RIGHT, STOP, by_agent
+from tests.stage import FORMS, RIGHT, STOP, by_agent
 
 NEAR = hm.Maze.from_text("Aa.\nBb.")
 FAR = hm.Maze.from_text("A.a\nB.b")
-FORMS = [
-    {},
-    {"observation": "grid", "dtype": "uint8"},
-    {"observation": "grid", "view_radius": (1, 2)},
-    {"coarsen": (2, 1), "upsample": False},
-    {"observation": "positions", "coarsen": (2, 1)},
-]
 
 pytestmark = pytest.mark.filterwarnings("error")
 

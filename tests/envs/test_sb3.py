@@ -12,17 +12,10 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
 import hetero_mazes as hm
-from tests.stage import RIGHT, STOP, by_agent
+from tests.stage import FORMS, RIGHT, STOP, by_agent
 
 NEAR = hm.Maze.from_text("Aa.\nBb.")
 FAR = hm.Maze.from_text("A.a\nB.b")
-FORMS = [
-    {},
-    {"observation": "grid", "dtype": "uint8"},
-    {"observation": "grid", "view_radius": (1, 2)},
-    {"coarsen": (2, 1), "upsample": False},
-    {"observation": "positions", "coarsen": (2, 1)},
-]
 SMALL = {"n_steps": 8, "batch_size": 16, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
 
 

@@ -1,4 +1,6 @@
 import pickle
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hetero_mazes as hm
+from hetero_mazes.envs import vector
 from tests.stage import RIGHT, STOP, column, mazes, rules, step
 
 NEAR, FAR = hm.Maze.from_text("Aa..\nBb.."), hm.Maze.from_text("A..a\nB..b")
@@ -138,3 +141,22 @@ def test_present_info_describes_the_new_start_of_a_finished_copy():
     info = env.step([[RIGHT, RIGHT], [RIGHT, STOP]])[4]
     assert info["arrived"].tolist() == [[1, 1], [1, 0]]
     assert env.present_info()["arrived"].tolist() == [[0, 0], [1, 0]]
+
+
+@pytest.mark.skipif(vector._CORES < 2, reason="one core gets one thread")
+def test_a_reset_waits_for_a_thread_that_ctrl_c_left_at_work():
+    def interrupted(counters, thread, *rest):
+        if thread == 0:
+            raise KeyboardInterrupt
+        time.sleep(0.05)
+        share(counters, thread, *rest)
+        done.set()
+
+    env, done = hm.vector_env(FAR, num_envs=2, num_threads=2), threading.Event()
+    env.reset()
+    share, env._crew._share = env._crew._share, interrupted
+    with pytest.raises(KeyboardInterrupt):
+        env.step([[RIGHT, RIGHT]] * 2)
+    env.reset()
+    assert done.wait(timeout=60)
+    assert not env.positions[..., 1].any()

@@ -1,4 +1,6 @@
+import os
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +9,9 @@ from hypothesis import strategies as st
 
 import hetero_mazes as hm
 from hetero_mazes.formats.movingai import parse_map, parse_routes
-from tests.stage import SHARED_MAZES, step
+from tests.stage import step
+
+PUBLISHED_MAPS = sorted(Path(os.environ.get("MOVINGAI_DIR", "none")).glob("*.map"))
 
 MAP = "type octile\nheight 2\nwidth 5\nmap\n.GS..\n@OTW.\n"
 SCEN = "version 1\n0\tmy map.map\t5\t2\t0\t0\t4\t1\t5.0\n0\tmy map.map\t5\t2\t3\t0\t1\t0\t2\n"
@@ -65,7 +69,7 @@ def test_any_edit_gives_a_maze_or_a_value_error(at, cut, inserted, edits_map):
         assert parse_routes(texts[1], parse_map(texts[0]), 2).num_agents == 2
 
 
-@pytest.mark.parametrize("path", sorted(SHARED_MAZES.glob("movingai/*.map")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", PUBLISHED_MAPS, ids=lambda p: p.stem)
 def test_real_benchmarks_load_and_step_with_100_agents(path):
     maze = hm.load_movingai(path, path.with_name(f"{path.stem}-random-1.scen"), 100)
     env, rng = hm.parallel_env(maze), np.random.default_rng(0)

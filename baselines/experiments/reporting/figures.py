@@ -25,10 +25,9 @@ from baselines.experiments.measuring.groups import Group
 from baselines.experiments.measuring.optima import optima
 from baselines.experiments.reporting.page import Picture
 from baselines.runs.files import replacing
-from hetero_mazes.rendering import agent_colour
+from hetero_mazes.rendering import INK, NEUTRAL, agent_colour
 
 MOST_CURVES = 8  # in one figure: as many as there are colours
-INK, GREY = "#1d2129", "#737a85"
 _LOG_SCALE_FROM = 8  # the ratio of the longest makespan to the shortest
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label with dollars is not a formula
@@ -123,7 +122,7 @@ def mark_levels(
 
 def mark_changes(axes: Axes, task: hm.Task, clock: str) -> None:
     for start, _ in list(_spans(axes, task, clock).values())[1:]:
-        axes.axvline(start, color=GREY, linewidth=1, linestyle=":", label="change")
+        axes.axvline(start, color=NEUTRAL, linewidth=1, linestyle=":", label="change")
 
 
 def _spans(axes: Axes, task: hm.Task, clock: str) -> dict[int, tuple[float, float]]:

@@ -17,8 +17,8 @@ from baselines.deep.learner import by_largest
 from baselines.deep.ppo import Ippo, Mappo, terms_of
 from baselines.deep.replay import Minibatch, Replay, Samples, advantages_of
 from baselines.deep.roster import Roster
+from baselines.runs.arrays import read_arrays, write_arrays
 from baselines.runs.checkpoints import Checkpoints
-from baselines.runs.files import read_arrays, write_arrays
 from tests.stage import wrapped
 
 ROOM = hm.get_task(hm.Maze.from_text("A..b\nB..a"), coarsen=(1, 2), max_cycles=7, slip=0.1)

@@ -10,7 +10,7 @@ from baselines.deep.pmrl import PmrlPlus
 from baselines.deep.rollouts import Collector
 from baselines.deep.roster import Roster
 from baselines.runs.tally import Tally
-from baselines.settings import ENV_STREAM, derived_seed
+from baselines.seeds import ENV_STREAM, derived_seed
 from tests.stage import wrapped
 
 ROOM = hm.get_task(hm.Maze.from_text("A.*\nB.*"), max_cycles=9, coarsen=(1, 2), upsample=False)

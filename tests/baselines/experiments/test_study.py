@@ -24,7 +24,7 @@ def test_the_least_file_is_three_lines(tmp_path):
     path = tmp_path / "first.toml"
     path.write_bytes(b'\xef\xbb\xbfalgorithms = ["joint-q"]\r\ntasks = ["Doorway-v0"]\r\nseeds = 3')
     made = load_study(path)
-    assert (made.title, made.seeds) == ("first", (0, 1, 2))
+    assert (made.title, made.conditions[0].seeds) == ("first", (0, 1, 2))
     assert pairs(made) == [("joint-q", "Doorway-v0")]
     assert made.conditions[0].task == hm.get_task("Doorway-v0")
 

@@ -19,7 +19,8 @@ def runs():
 
 
 def test_the_study_has_a_hundred_seeds_unless_told_otherwise():
-    assert (len(doorway.study().seeds), doorway.study(3).seeds) == (100, (0, 1, 2))
+    usual, few = (doorway.study(count).conditions[0].seeds for count in (None, 3))
+    assert (len(usual), few) == (100, (0, 1, 2))
 
 
 def test_the_learners_rank_as_in_the_paper(runs):

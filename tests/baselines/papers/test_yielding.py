@@ -75,7 +75,7 @@ def test_the_study_runs_once_each_variant_that_a_claim_or_a_figure_needs():
 def test_the_full_study_is_as_long_as_the_paper_s():
     study = yielding.study(full=True)
     lengths = {(each.settings["total_steps"], each.task.change_at) for each in study.conditions}
-    assert (lengths, len(study.seeds)) == ({(20_000_000, (10_000_000,))}, 3)
+    assert (lengths, len(study.conditions[0].seeds)) == ({(20_000_000, (10_000_000,))}, 3)
 
 
 def test_the_conclusion_draws_what_there_are_runs_for(tmp_path, capsys):

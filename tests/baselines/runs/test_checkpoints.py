@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 import baselines
 import hetero_mazes as hm
 from baselines.runs import checkpoints
-from baselines.runs.files import read_arrays, write_arrays
+from baselines.runs.arrays import read_arrays, write_arrays
 
 TASK = hm.get_task("YieldSimple-v0", slip=0.1, change_at=3000)
 SETTINGS = {"total_steps": 6000, "eval_every": 25, "seed": 2}

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
-from baselines.runs.files import read_arrays, write_arrays
+from baselines.runs.arrays import read_arrays, write_arrays
 from tests.stage import wrapped
 
 TASK = hm.get_task("Doorway-v0", slip=0.1, step_reward=-0.1)

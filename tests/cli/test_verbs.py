@@ -6,7 +6,6 @@ from PIL import Image, ImageChops
 
 import hetero_mazes as hm
 from hetero_mazes.cli import main
-from hetero_mazes.commands import parse_settings, run_command
 from tests.stage import started, step
 
 ACTIONS = ["up", "down", "left", "right", "stop"]
@@ -190,42 +189,3 @@ def test_a_mistake_is_one_line_and_status_2(run, capsys, line, cause):
     (message,) = capsys.readouterr().err.splitlines()
     assert message.startswith("hetero-mazes: error: ")
     assert cause in message
-
-
-def raising(error):
-    def verb() -> None:
-        raise error
-
-    return {"fail": verb, "other": verb}
-
-
-@pytest.mark.parametrize(
-    ("error", "status", "message"),
-    [(KeyboardInterrupt(), 130, ""), (ImportError("get x[deep]"), 2, "x: error: get x[deep]\n")],
-)
-def test_an_interrupt_or_a_missing_extra_has_no_traceback(capsys, error, status, message):
-    with pytest.raises(SystemExit, match=f"^{status}$"):
-        run_command("x", raising(error), ["fail"])
-    assert capsys.readouterr().err == message
-
-
-def test_a_bug_keeps_its_traceback():
-    with pytest.raises(ZeroDivisionError):
-        run_command("x", raising(ZeroDivisionError()), ["fail"])
-
-
-@pytest.mark.parametrize(
-    ("setting", "keywords"),
-    [
-        ("coarsen=[1,2]", {"coarsen": [1, 2]}),
-        ("coarsen=1,2", {"coarsen": [1, 2]}),
-        ("collisions=none", {"collisions": "none"}),
-        ("can-stop=false", {"can_stop": False}),
-        ("can_stop=False", {"can_stop": False}),
-        ("max_cycles=None", {"max_cycles": None}),
-        ("view_radius=[2, whole]", {"view_radius": [2, None]}),
-        ('description="a=b, whole"', {"description": "a=b, whole"}),
-    ],
-)
-def test_settings_are_toml_with_bare_words(setting, keywords):
-    assert parse_settings([setting]) == keywords
