@@ -41,9 +41,11 @@ class Pace(NamedTuple):
 
 
 @cache
-def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
+def _fused_loop(method: Method, pair_widths: tuple[int, int] | None) -> Callable[..., Any]:
+    """A pair, the commonest team, gets its own for the widths of an observation and of a key."""
     choose, learn = steps_of(method)
-    has_room = method.has_room
+    has_room, is_pair = method.has_room, pair_widths is not None
+    pair_sizes = 2, 2, 2, 2, *(pair_widths or (0, 0))
 
     def play(
         world: engine.World,
@@ -62,8 +64,10 @@ def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
         """
         layout, rules, state = world.layout, world.rules, world.state
         counts, episode, agents = all_counts[0], state.episodes[0], state.agents[0]
-        if is_pair and not len(minds) == state.agents.shape[1] == 2:
-            raise AssertionError  # lets the compiler unroll the loops over agents
+        table = memory[0]
+        sizes = len(minds), len(agents), len(table.counts), *observations.shape, table.keys.shape[2]
+        if is_pair and sizes != pair_sizes:
+            raise AssertionError  # lets the compiler unroll the loops over agents and keys
         for _ in range(_AGENT_STEPS_A_CALL // len(minds)):
             if not has_room(memory):
                 break
@@ -100,7 +104,7 @@ def _fused_loop(method: Method, is_pair: bool) -> Callable[..., Any]:
                     return True
         return False
 
-    return compiled(play, method, variant=str(is_pair))
+    return compiled(play, method, variant="_".join(map(str, pair_widths or ())))
 
 
 class CompiledLoop:
@@ -122,7 +126,8 @@ class CompiledLoop:
     def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
         """At most `episodes`, and none after the first that ends at `until_step` or later."""
         policy, episodes = self._policy, whole_number(episodes, "episodes", least=1)
-        play = _fused_loop(policy.method, policy.num_agents == 2)
+        widths = policy.width, policy.memory[0].keys.shape[2]
+        play = _fused_loop(policy.method, widths if policy.num_agents == 2 else None)
         results, returns = np.zeros(episodes, RESULT), np.zeros((episodes, policy.num_agents))
         self._counts["episodes"] = 0
         maze = self._world, self._observations, self._actions

@@ -29,7 +29,7 @@ MIND = record_type(
     has_update_due=np.bool_,  # its last action has not been learnt from yet
 )
 
-Memory = Any  # a method's NamedTuple of tables, arrays and numbers
+Memory = Any  # a method's NamedTuple of tables, arrays and numbers, with its main table first
 
 
 @jitable

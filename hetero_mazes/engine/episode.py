@@ -56,10 +56,10 @@ def pay_and_settle(rules: Rules, agents: Records) -> bool:
         arrived = agent.goal != NO_GOAL
         agent.reward = (
             0.0  # so that a step without pay is not -0.0
-            + rules.step_reward * agent.active
-            + rules.wall_reward * agent.hit_wall
-            + rules.collision_reward * agent.collided
-            + rules.arrival_reward * (arrived & (not agent.has_arrived_before))
+            + (rules.step_reward if agent.active else 0.0)
+            + (rules.wall_reward if agent.hit_wall else 0.0)
+            + (rules.collision_reward if agent.collided else 0.0)
+            + (rules.arrival_reward if arrived & (not agent.has_arrived_before) else 0.0)
         )
         settle(rules, agent)
         complete &= arrived
