@@ -94,6 +94,7 @@ class VectorEnv(Copies):
 
     def restore(self, snapshot: Mapping[str, Array]) -> tuple[Array, Info]:
         """Go on from a `snapshot()`. Returns what `reset` does, for that moment."""
+        self._crew.wait()
         self._restore(snapshot)
         return self._present()
 
