@@ -95,6 +95,17 @@ def calls_a_second(call: Callable[[], Any]) -> float:
     return calls / elapsed
 
 
+def batch_steps_a_second(env: Any, actions: int, shape: tuple[int, ...]) -> float:
+    """For an env that restarts its own copies."""
+    drawn = deque(np.random.default_rng(0).integers(actions, size=(67, *shape)))
+
+    def step() -> None:
+        drawn.rotate()
+        env.step(drawn[0])
+
+    return calls_a_second(step)
+
+
 def parallel_rate(env: Any) -> float:
     """Agent-steps a second through PettingZoo's parallel interface, resets included."""
     names = env.possible_agents

@@ -14,6 +14,7 @@ from benchmarks.cases import (
     Case,
     Rate,
     Row,
+    batch_steps_a_second,
     calls_a_second,
     layout,
     median_rounds,
@@ -61,13 +62,7 @@ def vector_rate(task: hm.Task, dtype: str, threads: int = 1, copies: int = 0) ->
     copies = copies or max(64, 2048 // task.num_agents)
     env = hm.vector_env(task, copies, threads, dtype=dtype)
     env.reset(seed=0)
-    actions = deque(np.random.default_rng(0).integers(5, size=(67, copies, task.num_agents)))
-
-    def step() -> None:
-        actions.rotate()
-        env.step(actions[0])
-
-    return calls_a_second(step) * copies * task.num_agents
+    return batch_steps_a_second(env, 5, (copies, task.num_agents)) * copies * task.num_agents
 
 
 # How to time each interface, and its targets where they are above the usual twice the peer.

@@ -1,26 +1,18 @@
 """`sb3_env` beside SuperSuit's route over `parallel_env`, in joint steps a second."""
 
-from collections import deque
 from functools import partial
 
-import numpy as np
 import supersuit
 from stable_baselines3.common.vec_env import VecEnv
 
 import hetero_mazes as hm
-from benchmarks.cases import Row, calls_a_second, in_turns
+from benchmarks.cases import Row, batch_steps_a_second, in_turns
 
 TASK, COPIES, TARGET = "Yield-v0", 32, 10
 
 
 def rate(env: VecEnv) -> float:
-    actions = deque(np.random.default_rng(0).integers(env.action_space.n, size=(67, env.num_envs)))
-
-    def step() -> None:
-        actions.rotate()
-        env.step(actions[0])
-
-    return calls_a_second(step) * COPIES
+    return batch_steps_a_second(env, env.action_space.n, (env.num_envs,)) * COPIES
 
 
 def side_by_side(case: str, ours: VecEnv, single: hm.MazeEnv) -> Row:

@@ -21,6 +21,11 @@ def move_offsets(cols: int) -> Cells:
     return np.array([-cols, cols, -1, 1, 0], np.int32)
 
 
+def rows_and_cols(cells: NDArray[np.integer], cols: int) -> NDArray[np.int64]:
+    """The `(row, col)` of each cell number, along a new last axis."""
+    return np.stack(np.divmod(cells.astype(np.int64), cols), axis=-1)
+
+
 def find_exits(walls: Bools) -> Bytes:
     """For each cell, a mask with bit `action` set unless that action hits a wall or the edge."""
     free = (~walls).view(np.uint8)

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import Record, Records, unsigned
 from hetero_mazes.engine.drawing import Output, Place, block_of, mark, row_and_col
-from hetero_mazes.engine.lanes import LANES, lowest_bit, which_within
+from hetero_mazes.engine.lanes import LANES, which_within
 from hetero_mazes.engine.optics import OTHER, Optics
 from hetero_mazes.floor import Cells
 
@@ -65,7 +66,7 @@ def draw_crowd(
         in_view &= which_within(crowd.cols, first, left * size, sensor.cols * size)
         in_view &= ~which_within(crowd.agents, first, observer, 1)
         while in_view:
-            at = unsigned(first + lowest_bit(in_view))
+            at = unsigned(first + trailing_zeros(in_view))
             row, col = block_of(sensor, (crowd.rows[at], crowd.cols[at]))
             mark(sensor, view, OTHER, (row - top, col - left))
             in_view &= in_view - 1

@@ -42,16 +42,6 @@ def which_within(_: Any, numbers: Any, start: Any, least: Any, count: Any) -> An
     return types.int64(numbers, types.int64, numbers.dtype, numbers.dtype), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def lowest_bit(_: Any, mask: Any) -> Any:
-    """The place of the lowest bit that is set."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.true_bit)
-
-    return types.int64(types.int64), generate
-
-
 def _lanes_at(context: Any, builder: Any, kind: Any, value: Any, start: Any) -> Any:
     """A pointer to `LANES` items of a contiguous array."""
     array = context.make_array(kind)(context, builder, value)

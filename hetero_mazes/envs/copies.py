@@ -11,16 +11,12 @@ from numpy.typing import NDArray
 
 from hetero_mazes import engine
 from hetero_mazes.engine.arrays import build_phases
-from hetero_mazes.engine.batch import (
-    INFO_KEYS,
-    InfoArray,
-    kernels_for,
-    restart_all,
-)
+from hetero_mazes.engine.batch import INFO_KEYS, InfoArray, kernels_for, restart_all
 from hetero_mazes.envs.global_state import StateEncoder
 from hetero_mazes.envs.scenes import take_scene
 from hetero_mazes.envs.snapshots import Snapshot, read_snapshot, take_snapshot
 from hetero_mazes.envs.spaces import Spaces
+from hetero_mazes.floor import rows_and_cols
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.distances import step_limit
 from hetero_mazes.rendering.scene import Scene
@@ -147,8 +143,7 @@ class Copies:
 
     def _positions(self) -> NDArray[np.int64]:
         self._require_reset("asking for positions")
-        cells = self._state.agents["cell"].astype(np.int64)
-        return np.stack(np.divmod(cells, self._task.shape[1]), axis=-1)
+        return rows_and_cols(self._state.agents["cell"], self._task.shape[1])
 
     def scene(self, views: bool | Iterable[str] = False, copy: int = 0) -> Scene:
         """What a renderer draws. `views` adds what all agents see, or the named ones."""

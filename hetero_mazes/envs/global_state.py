@@ -41,11 +41,8 @@ def _encode(
     layout: Layout, floors: Bools, cols: int, state: State, rows: NDArray[np.float32]
 ) -> None:
     for copy in range(len(rows)):
-        row, at = rows[copy], 0
-        maze, goals = (
-            layout.mazes[state.episodes[copy].maze],
-            layout.goals[state.episodes[copy].maze],
-        )
+        row, number, at = rows[copy], state.episodes[copy].maze, 0
+        maze, goals = layout.mazes[number], layout.goals[number]
         for agent in state.agents[copy]:
             row[at], row[at + 1] = divmod(agent.cell, cols)
             row[at + 2], row[at + 3] = agent.goal, agent.has_arrived_before

@@ -1,9 +1,8 @@
 """One copy's state as a `Scene` for a renderer."""
 
-import numpy as np
-
 from hetero_mazes import engine
 from hetero_mazes.envs.stage import Stage
+from hetero_mazes.floor import rows_and_cols
 from hetero_mazes.maze import Maze
 from hetero_mazes.rendering.scene import Scene, View
 from hetero_mazes.task import Task
@@ -14,7 +13,7 @@ def take_scene(task: Task, maze: Maze, state: engine.State, copy: int, viewers: 
     return Scene(
         maze=maze,
         steps=int(state.episodes["steps"][copy]),
-        positions=np.stack(np.divmod(agents["cell"].astype(np.int64), task.shape[1]), axis=-1),
+        positions=rows_and_cols(agents["cell"], task.shape[1]),
         held_goals=agents["goal"],
         on_board=agents["on_board"],
         collided=agents["collided"],
@@ -25,9 +24,9 @@ def take_scene(task: Task, maze: Maze, state: engine.State, copy: int, viewers: 
 def _views(
     task: Task, maze: Maze, state: engine.State, copy: int, viewers: list[int]
 ) -> dict[int, View]:
-    shown = set(viewers)
-    radii = [radius if i in shown else 0 for i, radius in enumerate(task.view_radii)]
-    stage = Stage(maze, task.block_sizes, radii)
+    sizes, radii = task.block_sizes, task.view_radii
+    shown = {i: radii[i] for i in viewers}
+    stage = Stage(maze, sizes, shown)
     stage.agents[:], stage.taken[:] = state.agents[copy], state.taken[copy, : len(maze.goals)]
-    views = zip(viewers, stage.views(viewers), strict=True)
-    return {i: View(view, task.block_sizes[i], radii[i]) for i, view in views}
+    views = zip(shown, stage.views(), strict=True)
+    return {i: View(view, sizes[i], radii[i]) for i, view in views}

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hetero_mazes.engine.arrays import Ints
-from hetero_mazes.floor import NO_REGION, Bools, find_regions
+from hetero_mazes.floor import NO_REGION, Bools, find_regions, rows_and_cols
 from hetero_mazes.generators.attempts import NoRoom, first_success
 from hetero_mazes.generators.building import END, Site
 from hetero_mazes.generators.dice import Dice
@@ -93,7 +93,7 @@ def _moved(maze: Maze, ends: Ints, moves: Bools, cells: Ints) -> Maze:
         stayed[agents:] = np.array_equal(new[agents:], np.sort(ends[agents:]))
     if stayed.any():
         raise NoRoom
-    places = np.column_stack(np.divmod(new, maze.shape[1]))
+    places = rows_and_cols(new, maze.shape[1])
     return Maze(maze.walls, places[:agents], places[agents:], maze.shared_goals)
 
 

@@ -20,13 +20,12 @@ class _Lookout(Stage):
     """A stage on which only `viewer` has its real sensor."""
 
     def __init__(self, maze: Maze, viewer: int, block_size: int, radius: Radius) -> None:
-        radii = [radius if agent == viewer else 0 for agent in range(maze.num_agents)]
-        super().__init__(maze, [block_size] * maze.num_agents, radii)
+        super().__init__(maze, [block_size] * maze.num_agents, {viewer: radius})
         self._viewer = viewer
 
     def view_from(self, cell: int, budget: Budget) -> bytes:
         self.agents["cell"][self._viewer] = cell
-        (view,) = self.views([self._viewer])
+        (view,) = self.views()
         budget.spend(_COST_OF_A_LOOK + view.size * len(self.agents))
         return hashlib.sha256(view.tobytes()).digest()
 

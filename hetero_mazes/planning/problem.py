@@ -1,7 +1,5 @@
 """The part of a task that a plan depends on, and what the engine makes of a plan."""
 
-from typing import Any
-
 import numpy as np
 
 from hetero_mazes.compiling import entry_point
@@ -39,14 +37,12 @@ def state_after(task: Task, actions: Ints) -> State:
     """Where the planner's own `actions[step, agent]` lead, in a task from `task_to_plan`."""
     layout = build_layout(task)
     state = build_state(layout, 1)
-    parts = tuple(layout), tuple(build_rules(task)), tuple(state)
-    _play(parts, build_claims(layout), np.ascontiguousarray(actions))
+    _play(layout, build_rules(task), state, build_claims(layout), np.ascontiguousarray(actions))
     return state
 
 
 @entry_point
-def _play(parts: Any, claims: Claims, actions: Ints) -> None:
-    layout, rules, state = Layout(*parts[0]), Rules(*parts[1]), State(*parts[2])
+def _play(layout: Layout, rules: Rules, state: State, claims: Claims, actions: Ints) -> None:
     start_episode(layout, rules, state, 0, 0)
     for step in range(len(actions)):
         play_step(layout, rules, state, 0, claims, actions[step])
