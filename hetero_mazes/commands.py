@@ -29,6 +29,13 @@ Settings = Annotated[
     ),
 ]
 
+# For a verb that writes, as in `force: Force = False`.
+Force = Annotated[
+    bool,
+    tyro.conf.FlagCreatePairsOff,
+    tyro.conf.arg(help="Replace even a file that we did not write, or that has changed since."),
+]
+
 _PYTHON_WORDS = {"None": None, "True": True, "False": False}
 
 

@@ -10,11 +10,13 @@ from hetero_mazes.cli import words
 from hetero_mazes.cli.findings import Findings, examine, in_a_table, in_full
 from hetero_mazes.cli.options import Source, check_output
 from hetero_mazes.cli.staging import SHOWN_OF_A_POOL, on_one_maze, started, titled_phases
+from hetero_mazes.commands import Force
 from hetero_mazes.ground_truth.picture import draw_aliasing, draw_interference
 from hetero_mazes.planning.budget import DEFAULT_BUDGET
 from hetero_mazes.rendering.image import stacked
 from hetero_mazes.rendering.layout import LARGEST_CELL
 from hetero_mazes.validation import whole_number
+from hetero_mazes.writing import output_file
 
 
 def analyze(
@@ -22,6 +24,7 @@ def analyze(
     delay: int = 0,
     teammates: tyro.conf.FlagCreatePairsOff[bool] = False,
     out: Path | None = None,
+    force: Force = False,
     cell_size: int | None = None,
     budget: int = DEFAULT_BUDGET,
 ) -> None:
@@ -34,7 +37,7 @@ def analyze(
         cell_size: Pixels to a cell in the file; by default, what suits the map.
         budget: The most that each analysis may spend, in elementary checks plus bytes.
     """
-    check_output(out, ".png")
+    check_output(out, force, ".png")
     whole_number(delay, "--delay")
     whole_number(1 if cell_size is None else cell_size, "--cell-size", 1, LARGEST_CELL)
     task = source.load()
@@ -50,7 +53,8 @@ def analyze(
     if out is not None:
         if not pictures:
             raise ValueError("there is nothing to draw, since both analyses were refused")
-        stacked(pictures).save(out)
+        with output_file(out, force) as draft:
+            stacked(pictures).save(draft)
         print(f"\nwrote {out}")
 
 

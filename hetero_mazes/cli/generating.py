@@ -8,11 +8,12 @@ from typing import Annotated
 import tyro
 
 from hetero_mazes.cli.options import check_output
-from hetero_mazes.commands import Settings, parse_settings
+from hetero_mazes.commands import Force, Settings, parse_settings
 from hetero_mazes.generators.kinds import DEFAULT_SIZE, generate
 from hetero_mazes.limits import MAX_FILE_BYTES
 from hetero_mazes.registry import get_task
 from hetero_mazes.validation import whole_number
+from hetero_mazes.writing import output_file, write_text
 
 MOST_IN_A_POOL = 10_000
 _BYTES_TO_AN_AGENT = 100  # its start and goal, as TOML lists them
@@ -26,6 +27,7 @@ def generate_mazes(
     shared_goals: tyro.conf.FlagCreatePairsOff[bool] = False,
     count: int = 1,
     out: Path | None = None,
+    force: Force = False,
     settings: Settings = (),
 ) -> None:
     """Make a solvable maze, or a pool. It is printed as a map, or as TOML if a map cannot say it.
@@ -37,16 +39,14 @@ def generate_mazes(
         seed: A seed gives the same maze in every release.
         shared_goals: Let any agent take any goal, as they always may in a yield maze.
         count: Make a pool of this many, from the seed upwards.
-        out: Write to this new .txt or .toml file, not to the terminal.
+        out: Write to this .txt or .toml file, not to the terminal.
     """
-    check_output(out, ".txt", ".toml")
+    check_output(out, force, ".txt", ".toml")
     keywords, count = parse_settings(settings), whole_number(count, "--count", 1, MOST_IN_A_POOL)
     fits_a_map = count == 1 and not keywords and agents <= len(ascii_uppercase)
     as_map = fits_a_map if out is None else out.suffix.lower() == ".txt"
     if as_map and not fits_a_map:
         raise ValueError("a .txt file holds one maze of up to 26 agents, and no --set; use .toml")
-    if out is not None and out.exists():
-        raise ValueError(f"--out: {str(out)!r} exists already; remove it, or pick another name")
 
     shape = _parse_size(size)
     first = generate(kind, shape, agents, seed, shared_goals)
@@ -59,7 +59,8 @@ def generate_mazes(
     if out is None:
         print(text, end="")
     else:
-        out.write_text(text, encoding="utf-8")
+        with output_file(out, force) as draft:
+            write_text(draft, text)
         print(f"wrote {out}")
 
 

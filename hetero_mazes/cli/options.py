@@ -12,6 +12,7 @@ from hetero_mazes.registry import get_task
 from hetero_mazes.rendering.palette import agent_letter
 from hetero_mazes.task import Task
 from hetero_mazes.validation import refuse_unknown
+from hetero_mazes.writing import require_replaceable
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,12 @@ Source = tyro.conf.OmitArgPrefixes[TaskOptions]
 Picture = tyro.conf.OmitArgPrefixes[tyro.conf.FlagCreatePairsOff[PictureOptions]]
 
 
-def check_output(out: Path | None, *suffixes: str) -> None:
+def check_output(out: Path | None, force: bool, *suffixes: str) -> None:
     """Before any long work."""
-    if out is not None and out.suffix.lower() not in suffixes:
+    if out is None:
+        return
+    if out.suffix.lower() not in suffixes:
         raise ValueError(f"--out must be a {' or '.join(suffixes)} file, not {str(out)!r}")
-    if out is not None and not out.parent.is_dir():
+    if not out.parent.is_dir():
         raise ValueError(f"--out: there is no folder {str(out.parent)!r}")
+    require_replaceable([out], force)

@@ -6,11 +6,13 @@ from pathlib import Path
 from hetero_mazes.cli import words
 from hetero_mazes.cli.options import Picture, Source, check_output
 from hetero_mazes.cli.staging import SHOWN_OF_A_POOL, started, titled_phases
+from hetero_mazes.commands import Force
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import get_task, task_names
 from hetero_mazes.rendering.image import draw_image, stacked
 from hetero_mazes.rendering.modes import print_scene
 from hetero_mazes.task import Task
+from hetero_mazes.writing import output_file
 
 
 def list_tasks() -> None:
@@ -23,13 +25,13 @@ def list_tasks() -> None:
     print(words.columns(rows))
 
 
-def show(source: Source, picture: Picture, out: Path | None = None) -> None:
+def show(source: Source, picture: Picture, out: Path | None = None, force: Force = False) -> None:
     """Show a task's rules, and its maze in every phase.
 
     Args:
         out: Draw the mazes to this .png file, not to the terminal.
     """
-    check_output(out, ".png")
+    check_output(out, force, ".png")
     task = source.load()
     viewers = picture.viewers(task)
     print(f"{words.headline(task)}\n{words.printable(task.description)}".strip(), end="\n\n")
@@ -41,7 +43,9 @@ def show(source: Source, picture: Picture, out: Path | None = None) -> None:
         for title, scene in scenes:
             print_scene(scene, title)
     else:
-        stacked(draw_image(scene, picture.cell_size, title) for title, scene in scenes).save(out)
+        image = stacked(draw_image(scene, picture.cell_size, title) for title, scene in scenes)
+        with output_file(out, force) as draft:
+            image.save(draft)
         print(f"wrote {out}")
 
 

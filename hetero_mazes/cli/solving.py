@@ -6,6 +6,7 @@ from pathlib import Path
 from hetero_mazes.cli import words
 from hetero_mazes.cli.options import Picture, Source, check_output
 from hetero_mazes.cli.staging import started
+from hetero_mazes.commands import Force
 from hetero_mazes.planning.budget import DEFAULT_BUDGET
 from hetero_mazes.planning.distances import lower_bound
 from hetero_mazes.planning.problem import maze_to_plan
@@ -13,10 +14,15 @@ from hetero_mazes.planning.search import Plan, solve
 from hetero_mazes.rendering.animation import save_gif
 from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.task import Task
+from hetero_mazes.writing import output_file
 
 
 def solve_task(
-    source: Source, picture: Picture, out: Path | None = None, budget: int = DEFAULT_BUDGET
+    source: Source,
+    picture: Picture,
+    out: Path | None = None,
+    force: Force = False,
+    budget: int = DEFAULT_BUDGET,
 ) -> None:
     """Find the fewest steps in which all agents can arrive, and the moves that do it.
 
@@ -24,7 +30,7 @@ def solve_task(
         out: Animate the plan in this .gif file.
         budget: The most that the search may spend, in elementary checks plus bytes.
     """
-    check_output(out, ".gif")
+    check_output(out, force, ".gif")
     task = source.load()
     viewers = picture.viewers(task)
     bound = lower_bound(task)
@@ -36,7 +42,8 @@ def solve_task(
         print(f"no episode can finish within max_cycles={task.max_cycles}")
     print("\n" + words.moves_by_agent(plan.actions, list(_replayed(task, plan, []))))
     if out is not None:
-        save_gif(_replayed(task, plan, viewers), out, picture.cell_size)
+        with output_file(out, force) as draft:
+            save_gif(_replayed(task, plan, viewers), draft, picture.cell_size)
         print(f"\nwrote {out}")
 
 

@@ -17,6 +17,7 @@ from PIL import Image
 from hetero_mazes.rendering.image import draw_image
 from hetero_mazes.rendering.layout import lay_out
 from hetero_mazes.rendering.scene import Scene
+from hetero_mazes.writing import replacing
 
 FRAME_MILLISECONDS = 250
 LAST_FRAME_MILLISECONDS = 1500
@@ -44,7 +45,7 @@ def save_gif(
     kept = _thinned(scenes, cell_size)
     size = lay_out(kept[0], cell_size).size
     first, *rest = _indexed(size, list(_changes(kept, cell_size, size)))
-    gif = BytesIO()  # so that a failure leaves an existing file whole
+    gif = BytesIO()
     durations = [FRAME_MILLISECONDS] * len(rest) + [LAST_FRAME_MILLISECONDS]
     first.save(
         gif,
@@ -58,7 +59,8 @@ def save_gif(
         disposal=KEEP_PREVIOUS_FRAME,
     )
     if isinstance(file, str | PathLike):
-        Path(file).write_bytes(gif.getbuffer())
+        with replacing(Path(file)) as draft:
+            draft.write_bytes(gif.getbuffer())
     else:
         file.write(gif.getvalue())
 

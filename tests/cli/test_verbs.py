@@ -6,6 +6,7 @@ from PIL import Image, ImageChops
 
 import hetero_mazes as hm
 from hetero_mazes.cli import main
+from tests.full_disk import full_disk
 from tests.stage import started, step
 
 ACTIONS = ["up", "down", "left", "right", "stop"]
@@ -155,6 +156,42 @@ def test_analyze_draws_aliasing_under_the_interference(run):
         assert ImageChops.difference(coarse, fine).getbbox()[1] > fine.height // 2
 
 
+WRITERS = [
+    ("show Yield-v0 --out out.png", "--phase 1"),
+    ("solve Yield-v0 --out out.gif", "--phase 1"),
+    ("analyze Doorway-v0 --out out.png", "--delay 1"),
+    ("generate rooms --count 20 --out out.toml", "--seed 1"),
+]
+
+
+@pytest.mark.parametrize(("line", "variation"), WRITERS)
+def test_a_verb_replaces_its_own_file_but_an_edited_one_only_by_force(run, capsys, line, variation):
+    out = Path(line.split()[-1])
+    run(line)
+    first = out.read_bytes()
+    run(f"{line} {variation}")
+    assert out.read_bytes() != first
+    out.write_bytes(b"edited")
+    with pytest.raises(SystemExit, match=r"^2$"):
+        run(line)
+    assert re.search(f"will not replace {out}.*--force", capsys.readouterr().err)
+    assert out.read_bytes() == b"edited"
+    run(f"{line} --force")
+    assert out.read_bytes() == first
+
+
+@pytest.mark.parametrize(("line", "variation"), WRITERS)
+def test_a_full_disk_leaves_the_old_file_or_none(run, capsys, line, variation):
+    out = Path(line.split()[-1])
+    run(line)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for target in (out, out.with_stem("new")):
+        with full_disk(after=500), pytest.raises(SystemExit, match=r"^2$"):
+            run(f"{line.replace(out.name, target.name)} {variation}")
+        assert capsys.readouterr().err == f"hetero-mazes: error: {target}: File too large\n"
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -179,7 +216,7 @@ def test_analyze_draws_aliasing_under_the_interference(run):
         ("generate rooms --size big", "such as 16 or 8x12"),
         ("generate rooms --size 3 --agents 9", "larger size or fewer agents"),
         ("generate rooms --count 2 --out two.txt", "use .toml"),
-        ("generate rooms --out corridor.txt", "exists already"),
+        ("generate rooms --out corridor.txt", "pass --force"),
         ("generate rooms --size 512 --count 300", "lower --count"),
     ],
 )

@@ -7,6 +7,7 @@ from PIL import Image, ImageSequence
 
 import hetero_mazes as hm
 from hetero_mazes.rendering import animation, draw_image, save_gif
+from tests.full_disk import full_disk
 from tests.stage import started, step
 
 
@@ -51,6 +52,14 @@ def test_a_repeated_scene_is_a_pause():
     frames, durations = zip(*read(file), strict=True)
     assert sum(durations) == 2000
     assert error(frames[-1], scene).max() < 64
+
+
+def test_a_full_disk_leaves_the_old_gif(tmp_path):
+    scene, file = started("A.a").scene(), tmp_path / "old.gif"
+    file.write_bytes(b"old")
+    with full_disk(after=100), pytest.raises(OSError, match=r"old\.gif"):
+        save_gif([scene], file)
+    assert file.read_bytes() == b"old"
 
 
 def test_bad_scenes_are_refused_and_leave_the_file_whole(tmp_path):
