@@ -8,13 +8,13 @@ import multiprocessing
 import os
 import pkgutil
 import signal
-import threading
-import time
 import warnings
 from concurrent.futures import BrokenExecutor, Future
 from typing import TYPE_CHECKING
 
 from joblib.externals.loky import ProcessPoolExecutor
+
+from baselines.processes import exit_with_parent
 
 if TYPE_CHECKING:
     from baselines.experiments.running.jobs import Job, Outcome
@@ -84,13 +84,5 @@ def _settle_in(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     # Loky makes itself the default, which the processes that a run starts could not find.
     multiprocessing.set_start_method("spawn", force=True)
-    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    exit_with_parent(parent)
     pkgutil.resolve_name("baselines.experiments.running.jobs")
-
-
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.25)
-    for child in multiprocessing.active_children():
-        child.kill()
-    os._exit(1)
