@@ -2,9 +2,11 @@
 
     python examples/run_isolated.py torchrl
     python examples/run_isolated.py rllib
+    python examples/run_isolated.py benchmarl
+    python examples/run_isolated.py skrl
     python examples/run_isolated.py oldest tests/envs -q
 
-`oldest` is the test suite on the oldest PettingZoo and Gymnasium that pyproject.toml allows.
+`oldest` is the test suite on the oldest PettingZoo, Gymnasium and pandas in pyproject.toml.
 Arguments after the job's name go to its command. An environment is kept for the next run.
 """
 
@@ -13,6 +15,7 @@ import subprocess
 import sys
 import tomllib
 import venv
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,9 +35,11 @@ class Job(NamedTuple):
 
 
 def declared(name: str) -> Requirement:
-    requirements = map(
-        Requirement, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]
+    groups = (
+        PROJECT["dependencies"],
+        *map(PROJECT["optional-dependencies"].get, ("baselines", "dev")),
     )
+    requirements = map(Requirement, chain(*groups))
     return next(requirement for requirement in requirements if requirement.name == name)
 
 
@@ -47,7 +52,11 @@ TORCH = str(declared("torch"))
 JOBS = {
     "torchrl": Job([".", TORCH, "torchrl"], ["examples/torchrl_ppo.py"]),
     "rllib": Job([".", TORCH, "ray[rllib]"], ["examples/rllib_ppo.py"], LOOPBACK_ONLY),
-    "oldest": Job([".[dev]", oldest("pettingzoo"), oldest("gymnasium")], ["-m", "pytest"]),
+    "benchmarl": Job([".", TORCH, "benchmarl"], ["examples/benchmarl_mappo.py"]),
+    "skrl": Job([".", TORCH, "skrl"], ["examples/skrl_mappo.py"]),
+    "oldest": Job(
+        [".[dev]", *map(oldest, ("pettingzoo", "gymnasium", "pandas"))], ["-m", "pytest"]
+    ),
 }
 
 

@@ -4,7 +4,17 @@ from functools import cache
 from importlib.util import find_spec
 
 _MODULES = {
-    "baselines": ("pandas", "scipy", "matplotlib", "joblib", "safetensors", "jinja2", "tabulate"),
+    "baselines": (
+        "pandas",
+        "scipy",
+        "matplotlib",
+        "joblib",
+        "safetensors",
+        "jinja2",
+        "tabulate",
+        "filelock",
+        "psutil",
+    ),
     "deep": ("torch", "tensorboard"),
     "sb3": ("stable_baselines3",),
     "cluster": ("distributed",),

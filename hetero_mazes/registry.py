@@ -57,8 +57,9 @@ def _add(name: str, task: Task | Path) -> None:
         ) from None
     except gymnasium.error.Error:
         raise ValueError(f"{name!r} cannot name a task; use a form like 'MyMaze-v0'") from None
-    for kind, constructor in (("parallel", "parallel_env"), ("aec", "env")):
-        pettingzoo.register(kind, full_name, f"hetero_mazes:{constructor}", kwargs=arguments)
+    if hasattr(pettingzoo, "register"):  # it has a registry since 1.27
+        for kind, constructor in (("parallel", "parallel_env"), ("aec", "env")):
+            pettingzoo.register(kind, full_name, f"hetero_mazes:{constructor}", kwargs=arguments)
     _tasks[name] = task
 
 
