@@ -13,6 +13,8 @@ from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, Pri
 
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml
 from hetero_mazes.task import KEYWORDS
+from hetero_mazes.terminal import printable, tolerate_encoding
+from hetero_mazes.tracebacks import error_chain, is_input_error
 from hetero_mazes.validation import refuse_unknown, whole_number
 
 MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141  # exit statuses
@@ -83,8 +85,9 @@ def run_command(
     argv: Sequence[str] | None = None,
     description: str | None = None,
 ) -> None:
-    """Run the verb that `argv` names. A user's mistake exits with a message, not a traceback."""
+    """Run the verb that `argv` names. Bad input exits with a message; a bug keeps its traceback."""
     gc.freeze()  # the libraries hold no garbage, and searching them for it slows the exit
+    tolerate_encoding()
     try:
         with _ROUND_NUMBERS, install_listener("numba:compile", CompileNotice(program)):
             tyro.extras.subcommand_cli_from_dict(
@@ -93,20 +96,26 @@ def run_command(
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:
+    except Exception as error:
+        if is_input_error(error):
+            _refuse(program, error)
+        for link in error_chain(error):
+            link.__suppress_context__ = False  # or our rewording would hide where it began
+        raise
+
+
+def _refuse(program: str, error: Exception) -> NoReturn:
+    if isinstance(error, BrokenPipeError):
         # The reader has left, as `head` does. Python would fail again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(BROKEN_PIPE)
-    except OSError as error:
-        _refuse(program, f"{error.filename}: {error.strerror}" if error.filename else error)
-    except MemoryError as error:
-        _refuse(program, f"out of memory. {error}".strip())
-    except (ValueError, ImportError) as error:
-        _refuse(program, error)
-
-
-def _refuse(program: str, cause: object) -> NoReturn:
-    print(f"{program}: error: {cause}", file=sys.stderr)
+    cause = str(error)
+    if isinstance(error, OSError) and error.filename:
+        cause = f"{printable(error.filename)}: {error.strerror}"
+    elif isinstance(error, MemoryError):
+        cause = f"out of memory. {cause}".strip()
+    lines = map(printable, f"{program}: error: {cause}".split("\n"))
+    print(*lines, sep="\n", file=sys.stderr)
     sys.exit(MISTAKE)
 
 

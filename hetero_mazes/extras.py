@@ -19,6 +19,19 @@ _MODULES = {
     "sb3": ("stable_baselines3",),
     "cluster": ("distributed",),
 }
+_ALWAYS = (
+    "PIL",
+    "gymnasium",
+    "numba",
+    "numpy",
+    "pettingzoo",
+    "pydantic",
+    "pydantic_core",
+    "rich",
+    "tomli_w",
+    "tyro",
+)
+LIBRARIES = frozenset(_ALWAYS).union(*_MODULES.values())  # all that our code calls
 
 
 @cache

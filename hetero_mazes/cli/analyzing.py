@@ -15,6 +15,7 @@ from hetero_mazes.ground_truth.picture import draw_aliasing, draw_interference
 from hetero_mazes.planning.budget import DEFAULT_BUDGET
 from hetero_mazes.rendering.image import stacked
 from hetero_mazes.rendering.layout import LARGEST_CELL
+from hetero_mazes.terminal import printable
 from hetero_mazes.validation import whole_number
 from hetero_mazes.writing import output_file
 
@@ -55,7 +56,7 @@ def analyze(
             raise ValueError("there is nothing to draw, since both analyses were refused")
         with output_file(out, force) as draft:
             stacked(pictures).save(draft)
-        print(f"\nwrote {out}")
+        print(f"\nwrote {printable(out)}")
 
 
 def _drawn(found: Findings, title: str, cell_size: int | None) -> Iterator[Image.Image]:

@@ -12,6 +12,7 @@ from hetero_mazes.commands import Force, Settings, parse_settings
 from hetero_mazes.generators.kinds import DEFAULT_SIZE, generate
 from hetero_mazes.limits import MAX_FILE_BYTES
 from hetero_mazes.registry import get_task
+from hetero_mazes.terminal import printable
 from hetero_mazes.validation import whole_number
 from hetero_mazes.writing import output_file, write_text
 
@@ -61,7 +62,7 @@ def generate_mazes(
     else:
         with output_file(out, force) as draft:
             write_text(draft, text)
-        print(f"wrote {out}")
+        print(f"wrote {printable(out)}")
 
 
 def _parse_size(text: str) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from hetero_mazes.registry import get_task, task_names
 from hetero_mazes.rendering.image import draw_image, stacked
 from hetero_mazes.rendering.modes import print_scene
 from hetero_mazes.task import Task
+from hetero_mazes.terminal import printable
 from hetero_mazes.writing import output_file
 
 
@@ -21,7 +22,7 @@ def list_tasks() -> None:
     for name in task_names():
         task = get_task(name)
         counts = str(task.num_agents), str(len(task.pools))
-        rows.append((name, words.size_of(task), *counts, words.printable(task.description)))
+        rows.append((name, words.size_of(task), *counts, printable(task.description)))
     print(words.columns(rows))
 
 
@@ -34,7 +35,7 @@ def show(source: Source, picture: Picture, out: Path | None = None, force: Force
     check_output(out, force, ".png")
     task = source.load()
     viewers = picture.viewers(task)
-    print(f"{words.headline(task)}\n{words.printable(task.description)}".strip(), end="\n\n")
+    print(f"{words.headline(task)}\n{printable(task.description)}".strip(), end="\n\n")
     print(words.rules_in_brief(task), end="\n\n")
     scenes = (
         (title, started(task, maze, viewers).scene(viewers)) for title, maze in _shown_mazes(task)
@@ -46,7 +47,7 @@ def show(source: Source, picture: Picture, out: Path | None = None, force: Force
         image = stacked(draw_image(scene, picture.cell_size, title) for title, scene in scenes)
         with output_file(out, force) as draft:
             image.save(draft)
-        print(f"wrote {out}")
+        print(f"wrote {printable(out)}")
 
 
 def _shown_mazes(task: Task) -> Iterator[tuple[str, Maze]]:

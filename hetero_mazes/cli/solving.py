@@ -14,6 +14,7 @@ from hetero_mazes.planning.search import Plan, solve
 from hetero_mazes.rendering.animation import save_gif
 from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.task import Task
+from hetero_mazes.terminal import printable
 from hetero_mazes.writing import output_file
 
 
@@ -34,7 +35,7 @@ def solve_task(
     task = source.load()
     viewers = picture.viewers(task)
     bound = lower_bound(task)
-    print(f"{words.printable(task.name)}, phase {task.phase or 0}")
+    print(f"{printable(task.name)}, phase {task.phase or 0}")
     print(f"lower bound: {words.counted(bound, 'step')}", flush=True)  # even if no plan is found
     plan = solve(task, budget=budget)
     print(f"optimum: {words.counted(plan.makespan, 'step')}")
@@ -44,7 +45,7 @@ def solve_task(
     if out is not None:
         with output_file(out, force) as draft:
             save_gif(_replayed(task, plan, viewers), draft, picture.cell_size)
-        print(f"\nwrote {out}")
+        print(f"\nwrote {printable(out)}")
 
 
 def _replayed(task: Task, plan: Plan, viewers: Sequence[str]) -> Iterator[Scene]:

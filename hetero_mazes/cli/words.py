@@ -10,6 +10,7 @@ from hetero_mazes.planning.distances import LEAST_STEP_LIMIT, STEP_LIMIT_FACTOR
 from hetero_mazes.rendering.palette import agent_letter
 from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.task import Task
+from hetero_mazes.terminal import printable
 
 ACTION_NAMES = ("up", "down", "left", "right", "stop")
 RULES = {
@@ -18,11 +19,6 @@ RULES = {
     "rewards": ("goal_reward", "collision_reward", "wall_reward", "step_reward"),
     "views": ("observation", "coarsen", "view_radius"),
 }
-
-
-def printable(text: str) -> str:
-    """A user's text on one line, without the characters that would steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text).strip()
 
 
 def counted(number: int, noun: str) -> str:

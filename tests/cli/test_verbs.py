@@ -10,6 +10,12 @@ from tests.full_disk import full_disk
 from tests.stage import started, step
 
 ACTIONS = ["up", "down", "left", "right", "stop"]
+WRITERS = [
+    ("show Yield-v0 --out out.png", "--phase 1"),
+    ("solve Yield-v0 --out out.gif", "--phase 1"),
+    ("analyze Doorway-v0 --out out.png", "--delay 1"),
+    ("generate rooms --count 20 --out out.toml", "--seed 1"),
+]
 
 
 @pytest.fixture
@@ -68,6 +74,11 @@ def test_a_task_s_own_text_stays_text(run):
     text = run("show odd.toml")
     assert "[/red] :smile:" in text
     assert "\x1b" not in text
+
+
+@pytest.mark.parametrize("line", [line for line, _ in WRITERS])
+def test_a_path_cannot_steer_the_terminal(run, line):
+    assert "wrote \\x9b2J." in run(line.replace("out.", "\x9b2J."))
 
 
 @pytest.mark.parametrize(
@@ -154,14 +165,6 @@ def test_analyze_draws_aliasing_under_the_interference(run):
     run("analyze Yield-v0 --phase 0 --out fine.png --set coarsen=1")
     with Image.open("coarse.png") as coarse, Image.open("fine.png") as fine:
         assert ImageChops.difference(coarse, fine).getbbox()[1] > fine.height // 2
-
-
-WRITERS = [
-    ("show Yield-v0 --out out.png", "--phase 1"),
-    ("solve Yield-v0 --out out.gif", "--phase 1"),
-    ("analyze Doorway-v0 --out out.png", "--delay 1"),
-    ("generate rooms --count 20 --out out.toml", "--seed 1"),
-]
 
 
 @pytest.mark.parametrize(("line", "variation"), WRITERS)
