@@ -49,6 +49,7 @@ def compile_all() -> None:
         hm.aliasing(name, view_radius=1)
         hm.price_of_selfishness(name)
     hm.solve(hm.Maze.from_text("ABCD.dcba" + "\n####.####" * 3))  # needs the bounds for pairs
+    hm.expected_makespan("Slippery-v0")
 
 
 def solving() -> Iterator[Cost]:
@@ -62,6 +63,12 @@ def solving() -> Iterator[Cost]:
         yield cost(f"solve, with room to pass: {sized(side, agents)}", hm.solve, mazes)
     jams = generated(32, 64, "labyrinth") + generated(32, 64, "doorway", shared=True)
     yield cost(f"solve, a labyrinth, and one door to shared goals: {sized(32, 64)}", hm.solve, jams)
+
+
+def slipping() -> Iterator[Cost]:
+    for side, agents in (8, 2), (32, 2), (8, 3):
+        tasks = [hm.get_task(maze, slip=0.1) for maze in anywhere(side, agents, SEED)]
+        yield cost(f"expected_makespan: {sized(side, agents)}", hm.expected_makespan, tasks)
 
 
 def distances() -> Iterator[Cost]:
@@ -82,4 +89,4 @@ def analysing() -> Iterator[Cost]:
 
 def measure() -> list[Cost]:
     compile_all()
-    return [*solving(), *distances(), *analysing()]
+    return [*solving(), *slipping(), *distances(), *analysing()]

@@ -16,6 +16,7 @@ from hetero_mazes.maze import Maze
 from hetero_mazes.planning.distances import lower_bound, step_limit
 from hetero_mazes.planning.search import Plan, TooLarge, Unsolvable, solve
 from hetero_mazes.planning.selfish import selfish_makespan
+from hetero_mazes.planning.value_iteration import expected_makespan
 from hetero_mazes.registry import TaskLike, get_task, register, task_names
 from hetero_mazes.task import Task
 
@@ -32,6 +33,7 @@ __all__ = [
     "aliasing",
     "change_maze",
     "env",
+    "expected_makespan",
     "generate",
     "get_task",
     "interference_states",

@@ -27,9 +27,9 @@ def maze_to_plan(task: Task) -> Maze:
     return pool[0]
 
 
-def task_to_plan(task: Task) -> Task:
-    """That maze and the rules of movement, without slip, rewards or views."""
-    mazes = (maze_to_plan(task),)
+def task_to_plan(task: Task, maze: Maze | None = None) -> Task:
+    """That maze, or the given one, and the rules of movement, without slip, rewards or views."""
+    mazes = (maze or maze_to_plan(task),)
     return Task(mazes, can_stop=task.can_stop, collisions=task.collisions, on_goal=task.on_goal)
 
 

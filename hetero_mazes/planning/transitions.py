@@ -1,0 +1,126 @@
+"""Every joint state of a maze, and where the engine takes it under every joint action.
+
+An agent's local state is its free cell or, once it holds a shared goal, that goal: standing on a
+goal that another agent holds is a different state. A joint state is a number with one digit for
+each agent, and so is a joint action.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hetero_mazes.compiling import entry_point, jitable
+from hetero_mazes.engine.arrays import (
+    NO_GOAL,
+    Ints,
+    Layout,
+    Rules,
+    State,
+    build_claims,
+    build_layout,
+    build_rules,
+    build_state,
+)
+from hetero_mazes.engine.episode import play_step
+from hetero_mazes.engine.goals import assign_goals, settle
+from hetero_mazes.engine.moves import Claims
+from hetero_mazes.floor import Cells
+from hetero_mazes.maze import Maze
+from hetero_mazes.task import Task
+
+_STEPS_PER_CALL = 2**20  # so that Ctrl-C is not kept waiting
+
+
+class LocalStates(NamedTuple):
+    cells: Cells  # of each local state
+    goals: Cells  # the shared goal that each holds, or NO_GOAL
+    of_cell: Cells  # the local state on each free cell, without a shared goal
+    of_goal: Cells  # the one that holds each shared goal; empty if goals are own
+
+
+def count_local_states(maze: Maze) -> int:
+    return maze.walls.size - int(np.count_nonzero(maze.walls)) + maze.shared_goals * len(maze.goals)
+
+
+def start_state(maze: Maze) -> int:
+    """Its number, which needs no goals: nobody starts on a shared one."""
+    digits = _local_states(maze).of_cell[maze.start_cells]
+    return int(np.ravel_multi_index(tuple(digits), (count_local_states(maze),) * maze.num_agents))
+
+
+def build_transitions(task: Task) -> Cells:
+    """`[state, joint action]`: the next state, in a task from `task_to_plan`.
+
+    The end of the episode counts as one more state, after all the others.
+    """
+    local, layout, count = _local_states(task.mazes[0]), build_layout(task), task.num_agents
+    actions = np.indices((task.num_actions,) * count, np.int64).reshape(count, -1).T.copy()
+    engine = layout, build_rules(task), build_state(layout, 1), build_claims(layout)
+    table = np.empty((len(local.cells) ** count, len(actions)), np.int32)
+    chunk, digits = _STEPS_PER_CALL // len(actions) + 1, np.empty(count, np.int64)
+    for first in range(0, len(table), chunk):
+        _fill(*engine, local, actions, digits, table, first, min(first + chunk, len(table)))
+    return table
+
+
+def _local_states(maze: Maze) -> LocalStates:
+    is_free = ~maze.walls.ravel()
+    free, shared = np.flatnonzero(is_free), np.arange(maze.shared_goals * len(maze.goals))
+    return LocalStates(
+        cells=np.concatenate([free, maze.goal_cells[shared]], dtype=np.int32),
+        goals=np.concatenate([np.full(len(free), NO_GOAL), shared], dtype=np.int32),
+        of_cell=np.cumsum(is_free, dtype=np.int32) - 1,
+        of_goal=(len(free) + shared).astype(np.int32),
+    )
+
+
+@entry_point
+def _fill(
+    layout: Layout,
+    rules: Rules,
+    state: State,
+    claims: Claims,
+    local: LocalStates,
+    actions: Ints,
+    digits: Ints,
+    table: Cells,
+    first: int,
+    last: int,
+) -> None:
+    for number in range(first, last):
+        rest = number
+        for i in range(len(digits) - 1, -1, -1):
+            rest, digits[i] = divmod(rest, len(local.cells))
+        for joint in range(len(actions)):
+            _set_state(layout, rules, state, local, digits)
+            play_step(layout, rules, state, 0, claims, actions[joint])
+            has_ended = state.episodes[0].terminated
+            table[number, joint] = len(table) if has_ended else _state_number(state, local)
+
+
+@jitable
+def _set_state(
+    layout: Layout, rules: Rules, state: State, local: LocalStates, digits: Ints
+) -> None:
+    agents, taken = state.agents[0], state.taken[0]
+    for i in range(len(agents)):
+        if agents[i].goal != NO_GOAL:
+            taken[agents[i].goal] = False
+    for i in range(len(agents)):
+        agents[i].cell, agents[i].goal = local.cells[digits[i]], local.goals[digits[i]]
+        if agents[i].goal != NO_GOAL:
+            taken[agents[i].goal] = True
+    assign_goals(layout, state.episodes[0], agents, taken)
+    for i in range(len(agents)):
+        settle(rules, agents[i])
+
+
+@jitable
+def _state_number(state: State, local: LocalStates) -> int:
+    number = 0
+    for i in range(state.agents.shape[1]):
+        agent = state.agents[0, i]
+        holds_shared_goal = 0 <= agent.goal < len(local.of_goal)
+        digit = local.of_goal[agent.goal] if holds_shared_goal else local.of_cell[agent.cell]
+        number = number * len(local.cells) + digit
+    return number
