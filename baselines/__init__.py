@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from baselines.experiments.report import report
     from baselines.experiments.summary import summarize
     from baselines.experiments.sweep import sweep
+    from baselines.runs.loading import load
     from baselines.runs.record import Run
-    from baselines.runs.storage import load
     from baselines.training import resume, train
 
 _HOMES = {
@@ -28,7 +28,7 @@ _HOMES = {
     "Start": "algorithm",
     "algorithm_names": "catalog",
     "evaluate": "evaluation",
-    "load": "runs.storage",
+    "load": "runs.loading",
     "replay": "evaluation",
     "report": "experiments.report",
     "resume": "training",

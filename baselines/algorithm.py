@@ -11,13 +11,14 @@ from typing import Any, Protocol, runtime_checkable
 from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
-from hetero_mazes import Task
+from hetero_mazes import Task, VectorEnv
 
 Arrays = dict[str, NDArray[Any]]
 ByAgent = Mapping[str, Any]
 
 # One entry for each finished episode, or one number for all: total_steps (the count at its end),
-# steps, success, returns (episodes, agents), on a pool maze, and if known collisions and phase.
+# steps, returns (episodes, agents), on a maze success, and on a pool maze. If they are known:
+# phase, collisions, arrival_rate and sum_of_costs.
 Episodes = Mapping[str, ArrayLike]
 
 
@@ -34,8 +35,12 @@ class Policy(Protocol):
 class Recorder(Protocol):
     """Where an algorithm reports as it trains."""
 
-    def add(self, episodes: Episodes) -> None:
-        """Record finished episodes."""
+    def add(self, episodes: Episodes, total_steps: int | None = None) -> None:
+        """Record finished episodes, and test the watched policy if that is due.
+
+        A batch gives its `total_steps` too, even if no episode has ended. It calls this before it
+        learns from those steps, so that a phase's last test is of weights that know no later one.
+        """
 
     def add_step(
         self, rewards: ArrayLike, terminated: ArrayLike, truncated: ArrayLike, info: ByAgent
@@ -43,7 +48,7 @@ class Recorder(Protocol):
         """Record what one step of a vector env returned, and so the episodes that it ends."""
 
     def watch(self, policy: Policy) -> None:
-        """Name the policy being trained, so that `eval_every` can try it."""
+        """Name the policy being trained, so that it can be tested along the way."""
 
     def log(self, table: str, total_steps: int, values: Mapping[str, float]) -> None:
         """Add a row to `run.logs[table]`. Each row of a table has the same keys."""
@@ -53,7 +58,11 @@ class Recorder(Protocol):
 
     @property
     def next_pause(self) -> tuple[int, int]:
-        """The counts of episodes and of steps at which an evaluation or a checkpoint falls due."""
+        """The counts of episodes and of steps at which a test or a checkpoint next falls due."""
+
+    @property
+    def plays_between(self) -> Callable[[int, int], bool]:
+        """Whether `add` may play the policy between two counts of steps. Workers can take it."""
 
 
 @runtime_checkable
@@ -96,3 +105,14 @@ class LoadsPolicy(Protocol):
 class PlaysFast(Protocol):
     def play(self, task: Task, episodes: int, seed: int, greedy: bool) -> Episodes:
         """What `reset` and `act` would achieve on `task`, by a quicker way."""
+
+
+@runtime_checkable
+class ActsInBatch(Protocol):
+    """A policy that tests can play on the vector env, all episodes at once."""
+
+    def reset_batch(self, envs: VectorEnv, seed: int) -> None:
+        """An episode has begun in every copy. What a copy does after its first is not scored."""
+
+    def act_batch(self, observations: NDArray[Any], greedy: bool) -> NDArray[Any]:
+        """Actions as (copies, agents), for the observations that `envs` gave."""

@@ -11,6 +11,8 @@ from baselines.algorithm import AdaptsTask, Algorithm
 
 Source: TypeAlias = hm.TaskLike | ParallelEnv
 
+_FORM = "observation", "upsample", "dtype", "finish"
+
 
 def task_of(env: ParallelEnv) -> hm.Task | None:
     """The task of a bare env of ours. Any other may differ from its task, so it gives `None`."""
@@ -33,6 +35,16 @@ def resolve(source: Source) -> hm.Task | ParallelEnv:
 
 def adapted(task: hm.Task, algorithm: Algorithm | None) -> hm.Task:
     return algorithm.adapt(task) if isinstance(algorithm, AdaptsTask) else task
+
+
+def in_form_of(model: hm.Task | None, task: hm.Task) -> hm.Task:
+    """`task` with the kind of observations that wrappers around `model` were made for."""
+    return task.replace(**{name: getattr(model or task, name) for name in _FORM})
+
+
+def as_played(task: hm.Task, algorithm: Algorithm, env: ParallelEnv) -> hm.Task:
+    """Another task for an algorithm that trains in `env`."""
+    return adapted(task, algorithm) if task_of(env) else in_form_of(task_beneath(env), task)
 
 
 def action_counts(env: ParallelEnv) -> list[int]:
@@ -64,15 +76,29 @@ def _size(space: Space[Any]) -> str:
     return str(space.shape or type(space).__name__)
 
 
-def require_same_spaces(trained_on: dict[str, str], env: ParallelEnv) -> None:
+def require_same_spaces(trained_on: dict[str, str], task: hm.Task | None, env: ParallelEnv) -> None:
+    """`task` is the one beneath those spaces, if there was one, in the form that it was played."""
     offered = describe_spaces(env)
     if list(offered) != list(trained_on):
         raise ValueError(
             f"the run does not fit: its agents are {', '.join(trained_on)}, "
             f"and here they are {', '.join(offered)}"
         )
-    for agent, spaces in trained_on.items():
-        if offered[agent] != spaces:
-            raise ValueError(
-                f"the run does not fit: its {agent} {spaces}; here it {offered[agent]}"
-            )
+    pairs = [*zip(offered, trained_on.values(), offered.values(), strict=True)]
+    if task and (here := task_beneath(env)):
+        pairs += zip(offered, _layouts(task), _layouts(here), strict=False)
+    for agent, theirs, ours in pairs:
+        if theirs != ours:
+            raise ValueError(f"the run does not fit: its {agent} {theirs}; here it {ours}")
+
+
+def _layouts(task: hm.Task) -> list[str]:
+    """How each view is laid out, which the length of a flat one does not tell."""
+    layouts = []
+    for size, radius in zip(task.block_sizes, task.view_radii, strict=True):
+        size = 1 if task.upsample and task.observation != "positions" else size
+        rows, cols = (-(-side // size) for side in task.shape)
+        layouts.append(
+            f"sees a map of {rows}x{cols}" if radius is None else f"sees a radius of {radius}"
+        )
+    return layouts

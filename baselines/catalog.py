@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import pkgutil
+import sys
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from baselines.algorithm import Algorithm
+from baselines.user_code import import_named
 from hetero_mazes import Task
 from hetero_mazes.validation import refuse_unknown, unknown, validated
 
@@ -44,13 +46,23 @@ def algorithm_class(name: str) -> type:
         return found
     if ":" not in name:
         raise unknown("algorithm", name, BUILT_IN)
-    try:
-        found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"cannot import the algorithm {name!r}: {error}") from error
+    found = import_named(name, "algorithm")
     if not (isinstance(found, type) and issubclass(found, Algorithm)):
         raise ValueError(f"{name!r} is not an algorithm: a class with a `train` method")
     return found
+
+
+def is_at_hand(name: str) -> bool:
+    """Whether `name` is built in, or an algorithm that this program has imported by itself."""
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for attribute in path.split("."):
+        found = getattr(found, "__dict__", {}).get(attribute)
+    try:
+        inspect.signature(found.train).bind("self", "env", "seed", "recorder")
+    except (AttributeError, TypeError, ValueError):
+        return name in BUILT_IN
+    return isinstance(found, type)
 
 
 def make_algorithm(algorithm: AlgorithmLike, settings: Mapping[str, Any]) -> Algorithm:
@@ -90,8 +102,20 @@ def settings_of(algorithm: Algorithm, given: Mapping[str, Any]) -> dict[str, Any
         name: as_json(value)
         for name, value in values.items()
         # A default that JSON cannot hold is left out, so that it applies again on loading.
-        if not (name in parameters and value is parameters[name].default and _is_lossy(value))
+        if not (name in parameters and value is parameters[name].default and is_lossy(value))
     }
+
+
+def settings_say_all(algorithm: AlgorithmLike, settings: Mapping[str, Any]) -> bool:
+    """Whether two runs of `algorithm` are sure to be alike if they record these `settings`."""
+    if is_lossy(settings):
+        return False
+    if isinstance(algorithm, str | type):
+        return True
+    parameters = inspect.signature(type(algorithm)).parameters.keys()
+    kept = getattr(algorithm, "__dict__", {}).keys()
+    is_whole = all(hasattr(algorithm, name) for name in parameters)
+    return is_whole and (dataclasses.is_dataclass(algorithm) or kept <= parameters)
 
 
 def as_json(value: Any) -> Any:
@@ -102,5 +126,5 @@ def _described(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else {_UNSAVED: repr(value)}
 
 
-def _is_lossy(value: Any) -> bool:
+def is_lossy(value: Any) -> bool:
     return _UNSAVED in repr(as_json(value))

@@ -1,81 +1,102 @@
 """Trying a trained policy, without teaching it anything."""
 
-import copy
-from itertools import islice
-from typing import cast
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
-from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
-from baselines.algorithm import Episodes, PlaysFast, Policy
-from baselines.arena import Source, adapted, require_same_spaces, resolve, task_beneath, task_of
-from baselines.playing import as_columns, episode_seeds, play_episode
+from baselines.arena import Source, adapted, in_form_of, resolve, task_beneath
+from baselines.playing import MonitoredEnv, play_episode
+from baselines.runs.loading import load
 from baselines.runs.record import Run
-from baselines.runs.storage import Folder, load
-from baselines.runs.tables import episode_frame
+from baselines.runs.storage import Folder
+from baselines.runs.tables import episode_columns, to_frame
+from baselines.seeds import LEARNER_STREAM, derived_seed
+from baselines.tester import GREEDY, SAMPLED, Tester, around, list_seed
+from baselines.wrappers import WrapperLike, wrap
 from hetero_mazes.rendering import Scene
 from hetero_mazes.validation import whole_number
+
+MOST_EPISODES = 10**7
 
 
 def evaluate(
     run: Run | Folder,
     task: Source | None = None,
     *,
-    episodes: int = 10,
+    episodes: int | None = None,
     seed: int = 0,
-    greedy: bool = True,
+    greedy: bool | None = None,
+    wrappers: Sequence[WrapperLike] | None = None,
+    import_algorithms: bool = False,
 ) -> pd.DataFrame:
-    """Play `run`'s policy on its own task or another, and return a table like `run.episodes`.
+    """Test `run`'s policy on its own task or another, and return a table like `run.episodes`.
 
-    The phase is the one in which training ended, unless the task pins one.
+    By default every maze is played equally often, in at least 32 episodes, and in the better of
+    the two ways; the table's `attrs["played"]` names it. The phase is the one in which training
+    ended, unless the task pins one. A task gets the run's own wrappers, unless given `wrappers`.
     """
-    count, seed = whole_number(episodes, "episodes", least=1), whole_number(seed, "seed")
+    first_seed = list_seed(whole_number(seed, "seed"))
+    if episodes is not None:
+        episodes = whole_number(episodes, "episodes", least=1, most=MOST_EPISODES)
     run = run if isinstance(run, Run) else load(run)
-    env = _env_for(run, task)
-    return episode_frame(play(env, run.policy, count, seed, greedy), env.possible_agents)
+    run.may_import |= import_algorithms
+    tester, agents = _tester_for(run, task, wrappers)
+    way = _way(run, tester, greedy)
+    mazes = tester.list_of(episodes) if episodes else tester.whole_list()
+    played = tester.play_list(run.policy, way, mazes, first_seed)
+    played["total_steps"] = np.cumsum(played["steps"])
+    table = to_frame(episode_columns(played, agents))
+    table.attrs["played"] = way
+    return table
 
 
 def replay(
-    run: Run, task: hm.TaskLike | None = None, *, seed: int = 0, views: bool | list[str] = False
+    run: Run,
+    task: hm.TaskLike | None = None,
+    *,
+    seed: int = 0,
+    views: bool | list[str] = False,
+    greedy: bool | None = None,
 ) -> list[Scene]:
-    """The first episode that `evaluate` would play, as a scene for each moment."""
-    env = _env_for(run, task)
-    if task_beneath(env) is None:
+    """An episode on the first maze of `evaluate`'s list, as a scene for each moment."""
+    tester, _ = _tester_for(run, task, None)
+    greedy, env = _way(run, tester, greedy) == GREEDY, tester.spare_env()
+    if (beneath := task_beneath(env)) is None:
         raise ValueError("only mazes can be drawn, and this env is not one")
-    maze_env = env.unwrapped
-    opening = copy.deepcopy(maze_env)
-    opening.reset(seed=seed)
-    scenes = [opening.scene(views)]
-    seeds = next(episode_seeds(seed))
-    play_episode(env, run.policy, *seeds, True, lambda _: scenes.append(maze_env.scene(views)))
+    maze_env, seed = env.unwrapped, list_seed(whole_number(seed, "seed"))
+    maze_env.pin_phase(min(tester.phase, len(beneath.changes)))
+    maze_env.pin_maze(0)
+    maze_env.reset(seed=seed)
+    scenes = [maze_env.scene(views)]
+    maze_env.on_step = lambda _: scenes.append(maze_env.scene(views))
+    play_episode(MonitoredEnv(env), run.policy, (seed, derived_seed(seed, LEARNER_STREAM)), greedy)
     return scenes
 
 
-def play(env: ParallelEnv, policy: Policy, episodes: int, seed: int, greedy: bool) -> Episodes:
-    if hasattr(policy, "play") and (task := task_of(env)):  # isinstance would outlast the episode
-        return cast(PlaysFast, policy).play(task, episodes, seed, greedy)
-    seeds = islice(episode_seeds(seed), episodes)
-    return as_columns(play_episode(env, policy, *pair, greedy) for pair in seeds)
+def _way(run: Run, tester: Tester, greedy: bool | None) -> str:
+    return tester.better_way(run.policy) if greedy is None else GREEDY if greedy else SAMPLED
 
 
-def pinned_to(env: ParallelEnv, phase: int) -> ParallelEnv:
-    """A spare env that stays in `phase`, or in the phase that its task already pins."""
-    spare = copy.deepcopy(env)
-    if (task := task_beneath(spare)) and task.phase is None:
-        spare.unwrapped.pin_phase(min(phase, len(task.changes)))
-    return spare
-
-
-def _env_for(run: Run, source: Source | None) -> ParallelEnv:
+def _tester_for(
+    run: Run, source: Source | None, wrappers: Sequence[WrapperLike] | None
+) -> tuple[Tester, list[str]]:
+    """With the names of its agents."""
     if source is None:
         source = run.task or run.env
     if source is None:
         raise ValueError(f"this run was trained on {run.env_name}, which it does not hold; pass it")
     env = resolve(source)
     if isinstance(env, hm.Task):
-        env = hm.parallel_env(adapted(env, run.learner))
+        if wrappers is None and run.wrappers:
+            trained_in = run.wrapped_env()
+            task = in_form_of(task_beneath(trained_in), env)
+            env = trained_in if task == task_beneath(trained_in) else around(trained_in, task)
+        else:
+            env = wrap(hm.parallel_env(adapted(env, run.learner)), wrappers or [])[0]
     if not getattr(run.policy, "fits_any_env", False):
-        require_same_spaces(run.spaces, env)
-    # Another library's env may not survive a copy, and has no phase to pin.
-    return pinned_to(env, run.last_phase) if task_beneath(env) else env
+        run.require_fit(env)
+    tester = Tester.of(env, run.last_phase)
+    tester.may_use_env = True
+    return tester, list(env.possible_agents)

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from baselines.algorithm import Algorithm, Arrays
+from hetero_mazes.terminal import printable
 
 RECENT_EPISODES = 100
 _STEPS_BETWEEN_POINTS = 5_000
@@ -44,7 +45,7 @@ class ProgressBar:
         self._counts_steps = bool(steps)
         total = steps or getattr(algorithm, "episodes", None)
         self._display = display
-        self.bar = display.add_task(title, total=total, detail="starting")
+        self.bar = display.add_task(printable(title), total=total, detail="starting")
         self._recent: deque[int] = deque(maxlen=RECENT_EPISODES)
         self._first: tuple[float, int] | None = None  # so that compiling is not in the rate
 
@@ -93,7 +94,10 @@ class TensorBoard:
             for name in self._pending[0]
             if name not in ("episode", "total_steps", "maze")
         }
-        self.show_log("episodes", self._last_point, means)
+        if means["success"] < 0:  # the env did not say
+            del means["success"]
+        known = {name: mean for name, mean in means.items() if not np.isnan(mean)}
+        self.show_log("episodes", self._last_point, known)
         self._pending.clear()
 
     def show_log(self, table: str, total_steps: int, values: Mapping[str, float]) -> None:

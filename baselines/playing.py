@@ -1,67 +1,110 @@
 """Playing episodes through PettingZoo's public calls, on any parallel env."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
+from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Policy
-from baselines.seeds import LEARNER_STREAM, derived_seed
+from baselines.arena import task_beneath
+from baselines.episode_statistics import INFO_KEYS, UNKNOWN, EpisodeStatistics
 
 # What a learner may know of its info; the rest is for measurement.
 PERMITTED_INFOS = ("active", "arrived", "collided", "goal")
 _STRANGER = "has no place in possible_agents for"
+_FACTS = itemgetter(*INFO_KEYS)
 
 StepResult = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 
 
-def episode_seeds(seed: int) -> Iterator[tuple[int | None, int | None]]:
-    """For one episode after another: the env and the policy are each seeded once."""
-    yield seed, derived_seed(seed, LEARNER_STREAM)
-    yield from repeat((None, None))
+class MonitoredEnv:
+    """Steps `env`, checks what it gives, and keeps the account of its episode.
+
+    A maze is scored by its own steps, since wrappers may skip some, or call a time-out an end.
+    """
+
+    def __init__(self, env: ParallelEnv) -> None:
+        self.env, task = env, task_beneath(env)
+        self._maze = env.unwrapped if task else None
+        self._statistics = EpisodeStatistics(task, 1, len(env.possible_agents))
+        self._facts: list[Any] = []  # by step, agent and key
+
+    def reset(self, seed: int | None) -> tuple[ByAgent, ByAgent]:
+        self._facts.clear()
+        self._returns = dict.fromkeys(self.env.possible_agents, 0.0)
+        self._successes: dict[str, bool] = {}
+        observations, infos = self._listening_to(self.env.reset, seed=seed)  # a wrapper may step
+        if not self.env.agents:
+            raise ValueError("the env has no agents after reset(), so there is no episode to play")
+        _require_all(self.env.agents, self._returns, _STRANGER)
+        return observations, infos
+
+    def step(self, actions: ByAgent) -> StepResult:
+        result: StepResult = self._listening_to(self.env.step, actions)
+        _, rewards, _, _, infos = result
+        _require_all([*self.env.agents, *rewards], self._returns, _STRANGER)
+        for agent, reward in rewards.items():
+            self._returns[agent] += float(reward)
+        if self._maze is None:
+            self._note_foreign([infos.get(agent, {}) for agent in self._returns])
+        return result
+
+    def _listening_to(self, call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        """Between calls the env is left as the user made it, so that it can be copied."""
+        if self._maze is None:
+            return call(*arguments, **keywords)
+        self._users_listener, self._maze.on_step = self._maze.on_step, self._note_maze
+        try:
+            return call(*arguments, **keywords)
+        finally:
+            self._maze.on_step = self._users_listener
+
+    def _note_maze(self, infos: ByAgent) -> None:
+        self._facts.append([*map(_FACTS, infos.values())])
+        if self._users_listener:
+            self._users_listener(infos)
+
+    def _note_foreign(self, infos: list[ByAgent]) -> None:
+        self._facts.append([(0, int(info.get("collided", 0)), 0, 0) for info in infos])
+        for agent, info in zip(self._returns, infos, strict=True):
+            if "is_success" in info:
+                self._successes[agent] = bool(info["is_success"])
+
+    def episode(self, steps_before: int = 0) -> Arrays:
+        """The episode that has just ended, as one row."""
+        facts = np.array(self._facts).reshape(-1, 1, len(self._returns), len(INFO_KEYS))
+        infos = {key: facts[..., place] for place, key in enumerate(INFO_KEYS)}
+        ended = np.arange(len(facts)) == len(facts) - 1
+        row = self._statistics.add(steps_before, np.zeros(facts.shape[:3]), ended, infos)
+        row["returns"][:] = list(self._returns.values())  # as the wrappers paid them
+        if self._maze is None:
+            row["success"][:] = all(self._successes.values()) if self._successes else UNKNOWN
+        return row
 
 
 def play_episode(
-    env: ParallelEnv,
+    monitored: MonitoredEnv,
     policy: Policy,
-    seed: int | None,
-    policy_seed: int | None,
+    seeds: tuple[int | None, int | None],
     greedy: bool,
+    steps_before: int = 0,
     after_step: Callable[[StepResult], None] | None = None,
-) -> dict[str, Any]:
-    """One episode's row, without its `total_steps`."""
-    observations, infos = env.reset(seed=seed)
-    if not env.agents:
-        raise ValueError("the env has no agents after reset(), so there is no episode to play")
-    policy.reset(env, policy_seed)
-    first = infos.get(env.agents[0], {})
-    returns = dict.fromkeys(env.possible_agents, 0.0)
-    steps, collisions, timed_out = 0, 0, False
-    _require_all(env.agents, returns, _STRANGER)
+) -> Arrays:
+    """One episode's row. `seeds` are the env's and the policy's; `None` keeps the stream."""
+    env = monitored.env
+    observations, infos = monitored.reset(seeds[0])
+    policy.reset(env, seeds[1])
     while env.agents:
         _require_all(env.agents, observations, "gave no observation to")
         seen = {agent: observations[agent] for agent in env.agents}
         known = {agent: _permitted(infos.get(agent, {})) for agent in env.agents}
-        result = env.step(policy.act(seen, known, greedy))
-        observations, rewards, terminated, truncated, infos = result
-        _require_all([*env.agents, *rewards], returns, _STRANGER)
-        steps += 1
-        for agent, reward in rewards.items():
-            returns[agent] += float(reward)
-            collisions += int(infos.get(agent, {}).get("collided", 0))
-            timed_out |= bool(truncated[agent] and not terminated[agent])
+        result = monitored.step(policy.act(seen, known, greedy))
+        observations, infos = result[0], result[4]
         if after_step:
             after_step(result)
-    return {
-        "phase": first.get("phase", 0),
-        "maze": first.get("maze", 0),
-        "steps": steps,
-        "success": not timed_out,
-        "collisions": collisions,
-        "returns": list(returns.values()),
-    }
+    return monitored.episode(steps_before)
 
 
 def _require_all(agents: Iterable[str], among: ByAgent, fault: str) -> None:
@@ -72,10 +115,3 @@ def _require_all(agents: Iterable[str], among: ByAgent, fault: str) -> None:
 
 def _permitted(info: ByAgent) -> ByAgent:
     return {key: info[key] for key in PERMITTED_INFOS if key in info}
-
-
-def as_columns(rows: Iterable[dict[str, Any]], steps_before: int = 0) -> Arrays:
-    """Consecutive episodes' rows as `Episodes`."""
-    rows = list(rows)
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return columns | {"total_steps": steps_before + np.cumsum(columns["steps"])}

@@ -1,10 +1,8 @@
 """The `Recorder` that `train` hands to an algorithm."""
 
-import copy
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,22 +11,27 @@ from pettingzoo import ParallelEnv
 from baselines.algorithm import Arrays, ByAgent, Episodes, Policy
 from baselines.arena import task_beneath
 from baselines.catalog import BUILT_IN
-from baselines.evaluation import pinned_to, play
+from baselines.episode_statistics import UNKNOWN, EpisodeStatistics, no_episodes
 from baselines.monitors import Monitor
 from baselines.runs.arrays import fill
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
 from baselines.runs.record import Run
 from baselines.runs.storage import LOG_NAME
-from baselines.runs.tables import GrowingTable, episode_columns, no_episodes, places_of
-from baselines.runs.tally import Tally
-from baselines.seeds import EVALUATION_STREAM, derived_seed
+from baselines.runs.tables import (
+    EPISODES,
+    EVALUATIONS,
+    TESTS,
+    GrowingTable,
+    episode_columns,
+    no_tests,
+    places_of,
+)
+from baselines.scheduled_tests import Counts, ScheduledTests
 from hetero_mazes.limits import MAX_COUNT
-
-_EPISODES, _EVALUATIONS = ".episodes", ".evaluations"  # no log can have these names
 
 
 class RunRecorder:
-    """Fills a run's tables, and plays its evaluations and writes its checkpoints when due."""
+    """Fills a run's tables, and has its tests played and its checkpoints written when due."""
 
     def __init__(
         self,
@@ -39,74 +42,80 @@ class RunRecorder:
         monitors: Sequence[Monitor],
     ) -> None:
         self._run, self._checkpoints, self._monitors = run, checkpoints, monitors
-        self._agents = list(env.possible_agents)
-        self._eval_every = run.options["eval_every"]
-        self._policy: Policy | None = None
-        self._tally: Tally | None = None
-        self._began = time.monotonic()
-        self._tables = {
-            n: GrowingTable(no_episodes(self._agents)) for n in (_EPISODES, _EVALUATIONS)
-        }
+        self._agents, self._task = list(env.possible_agents), task_beneath(env)
+        self._trusted = run.algorithm in BUILT_IN  # these report the engine's own phase and maze
+        self._statistics: EpisodeStatistics | None = None
+        self._began, self._steps = time.monotonic(), 0
+        empty = episode_columns(no_episodes(len(self._agents)), self._agents)
+        columns = {EPISODES: empty, EVALUATIONS: empty, TESTS: no_tests()}
+        self._tables = {name: GrowingTable(each) for name, each in columns.items()}
         if resumed:
             self._go_on_from(resumed)
-        self._phase = int(self._tables[_EPISODES].rows_from(0)["phase"].max(initial=0))
-
-        self._task = task = task_beneath(env)
-        self._trusted = run.algorithm in BUILT_IN  # these report the engine's own phase and maze
-        every_phase = run.options["eval_all_phases"] and task and task.phase is None
-        self._all_phases = range(len(task.pools)) if task and every_phase else None
-        if self._eval_every:
-            untouched = copy.deepcopy(env)
-            self._spare_env = cache(lambda phase: pinned_to(untouched, phase))
+        self._tests = ScheduledTests(run, env, self._tables[TESTS], self._tables[EVALUATIONS])
+        self._schedule = self._tests.schedule
+        # Copies in a batch finish out of order, so the present phase is the latest seen.
+        self._phase = int(self._tables[EPISODES].column("phase").max(initial=0))
 
     def _go_on_from(self, checkpoint: Checkpoint) -> None:
         for name, table in self._tables.items():
             if name not in checkpoint.tables or checkpoint.tables[name].types != table.types:
                 raise ValueError(f"the checkpoint is damaged: its {name[1:]} lack a usual column")
         self._tables, self._began = checkpoint.tables, self._began - checkpoint.seconds
-        if checkpoint.tally:
-            self._tally = Tally(checkpoint.tally["started_at"].size, len(self._agents))
-            fill(self._tally.totals, checkpoint.tally)
+        self._steps = checkpoint.total_steps
+        if saved := checkpoint.statistics:
+            self._statistics = EpisodeStatistics(self._task, saved["steps"].size, len(self._agents))
+            fill(self._statistics.state_dict(), saved)
 
-    def add(self, episodes: Episodes) -> None:
-        table = self._tables[_EPISODES]
-        before = table.length
-        if self._task and not self._trusted:
+    @property
+    def _counts(self) -> Counts:
+        return Counts(self._tables[EPISODES].length, self._steps)
+
+    def add(self, episodes: Episodes, total_steps: int | None = None) -> None:
+        if not self._task:
+            episodes = {"success": UNKNOWN, **episodes}
+        elif not self._trusted:
             episodes = {**episodes, **places_of(episodes, self._task)}
-        columns = episode_columns(episodes, self._agents, first=before)
-        if not len(columns["steps"]):
-            return
-        table.extend(columns)
+        before = self._counts
+        columns = episode_columns(episodes, self._agents, first=before.episodes)
+        if len(columns["steps"]):
+            self._record(columns)
+        self._advance(before, max(total_steps or 0, int(columns["total_steps"].max(initial=0))))
+
+    def _record(self, columns: Arrays) -> None:
+        before = self._tables[EPISODES].length
+        self._tables[EPISODES].extend(columns)
         for monitor in self._monitors:
             monitor.show_episodes(columns)
-        # Copies in a batch finish out of order, so the present phase is the latest seen.
         phases = np.maximum(np.maximum.accumulate(columns["phase"]), self._phase)
         self._phase = int(phases[-1])
-        if every := self._eval_every:
-            for row in range(every - 1 - before % every, len(phases), every):
-                self._evaluate(before + row, columns["total_steps"][row], int(phases[row]))
+        first_due = self._schedule.next_evaluation(before) - 1 - before
+        for row in range(first_due, len(phases), self._schedule.eval_every or 1):
+            self._tests.evaluate(before + row, columns["total_steps"][row], int(phases[row]))
 
-    def _evaluate(self, episode: int, total_steps: int, present_phase: int) -> None:
-        if self._policy is None:
-            raise ValueError(
-                f"for eval_every, {self._run.algorithm} must call recorder.watch(policy)"
-            )
-        seed = derived_seed(self._run.seed, EVALUATION_STREAM, episode)
-        for phase in self._all_phases or [present_phase]:
-            played = play(self._spare_env(phase), self._policy, 1, seed, greedy=True)
-            row = {**played, "total_steps": total_steps}
-            self._tables[_EVALUATIONS].extend(episode_columns(row, self._agents, first=episode))
+    def _advance(self, before: Counts, total_steps: int) -> None:
+        self._steps = max(self._steps, int(total_steps))
+        if self._steps > before.steps:
+            self._phase = max(self._phase, self._schedule.phase_at(before.steps))
+            self._tests.test_if_due(before, self._counts)
 
     def add_step(
         self, rewards: ArrayLike, terminated: ArrayLike, truncated: ArrayLike, info: ByAgent
     ) -> None:
-        if self._tally is None:
-            self._tally = Tally(np.size(terminated), len(self._agents))
-        if ended := self._tally.step(rewards, terminated, truncated, info):
-            self.add(ended)
+        ended = np.logical_or(terminated, truncated)
+        if self._statistics is None:
+            self._statistics = EpisodeStatistics(self._task, ended.size, len(self._agents))
+        episodes = self._statistics.add_if_any(self._steps, rewards, ended, info)
+        if episodes is None:
+            self._advance(self._counts, self._steps + ended.size)
+            return
+        if self._task or "is_success" in info:
+            success = np.reshape(terminated if self._task else info["is_success"], (ended.size, -1))
+            episodes["success"] = np.asarray(success[ended].all(axis=1))
+        left_out = {"phase", "maze"} - info.keys()
+        self.add({name: values for name, values in episodes.items() if name not in left_out})
 
     def watch(self, policy: Policy) -> None:
-        self._policy = policy
+        self._tests.policy = policy
 
     def log(self, table: str, total_steps: int, values: Mapping[str, float]) -> None:
         row: Arrays = {"total_steps": np.array([total_steps], np.int64)}
@@ -122,21 +131,29 @@ class RunRecorder:
 
     def checkpoint(self, total_steps: int, state: Callable[[], Arrays]) -> None:
         if self._checkpoints and self._checkpoints.is_due(total_steps):
-            tally = self._tally.totals if self._tally else {}
+            statistics = self._statistics.state_dict() if self._statistics else {}
             seconds = time.monotonic() - self._began
-            self._checkpoints.write(total_steps, Checkpoint(state(), tally, seconds, self._tables))
+            self._checkpoints.write(
+                Checkpoint(total_steps, seconds, state(), statistics, self._tables)
+            )
 
     @property
     def next_pause(self) -> tuple[int, int]:
-        every, played = self._eval_every, self._tables[_EPISODES].length
+        test = self._schedule.next_test(self._counts)
         return (
-            (played // every + 1) * every if every else MAX_COUNT,
-            self._checkpoints.due_at_step if self._checkpoints else MAX_COUNT,
+            min(test.episodes, self._schedule.next_evaluation(self._counts.episodes)),
+            min(test.steps, self._checkpoints.due_at_step if self._checkpoints else MAX_COUNT),
         )
 
-    def finish(self) -> None:
-        """Hand the tables to the run."""
+    @property
+    def plays_between(self) -> Callable[[int, int], bool]:
+        return self._schedule.plays_between
+
+    def finish(self, policy: Policy) -> None:
+        """Test the trained policy, and hand the tables to the run."""
+        run = self._run
+        self._tests.test_at_the_end(policy, self._counts, self._phase)
         frames = {name: self._tables[name].to_frame() for name in sorted(self._tables)}
-        self._run.episodes, self._run.evaluations = frames.pop(_EPISODES), frames.pop(_EVALUATIONS)
-        self._run.logs = frames
-        self._run.seconds = time.monotonic() - self._began
+        run.episodes, run.evaluations, run.tests = map(frames.pop, (EPISODES, EVALUATIONS, TESTS))
+        run.logs, run.total_steps = frames, self._steps
+        run.seconds = time.monotonic() - self._began

@@ -1,15 +1,18 @@
 """The floor and the ceiling: agents that act at random, and agents that follow the optimal plan."""
 
 from functools import lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 from scipy import ndimage
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Policy, Recorder
 from baselines.arena import action_counts, task_beneath
-from baselines.playing import as_columns, episode_seeds, play_episode
+from baselines.playing import MonitoredEnv, play_episode
+from baselines.seeds import LEARNER_STREAM, derived_seed
 from baselines.settings import EpisodicBudget, settings
 
 
@@ -17,18 +20,21 @@ from baselines.settings import EpisodicBudget, settings
 class _Reference(EpisodicBudget):
     """Plays its budget with a policy that has nothing to learn."""
 
+    fits_any_env: ClassVar[bool] = True
+
     def load_policy(self, arrays: Arrays) -> Policy:
         raise NotImplementedError
 
     def train(self, env: ParallelEnv, seed: int, recorder: Recorder) -> Policy:
         policy = self.load_policy({})
-        recorder.watch(self.load_policy({}))  # its own, so that evaluations draw no numbers here
+        recorder.watch(self.load_policy({}))  # its own, so that tests draw no numbers here
         episodes, steps = self.limits()
-        played, total_steps, seeds = 0, 0, episode_seeds(seed)
+        seeds: tuple[int | None, int | None] = seed, derived_seed(seed, LEARNER_STREAM)
+        monitored, played, total_steps = MonitoredEnv(env), 0, 0
         while played < episodes and total_steps < steps:
-            row = play_episode(env, policy, *next(seeds), greedy=False)
-            recorder.add(as_columns([row], total_steps))
-            played, total_steps = played + 1, total_steps + row["steps"]
+            row = play_episode(monitored, policy, seeds, False, total_steps)
+            recorder.add(row)
+            seeds, played, total_steps = (None, None), played + 1, int(row["total_steps"][0])
         return policy
 
 
@@ -49,7 +55,7 @@ class Planner(_Reference):
 
 
 class RandomPolicy:
-    fits_any_env = True
+    fits_any_env, ways = True, ("sampled",)
 
     def __init__(self) -> None:
         self._random = np.random.default_rng()
@@ -63,6 +69,12 @@ class RandomPolicy:
         draws = zip(observations, self._random.random(len(observations)).tolist(), strict=True)
         return {agent: int(draw * self._counts[agent]) for agent, draw in draws}
 
+    def reset_batch(self, envs: hm.VectorEnv, seed: int) -> None:
+        self._num_actions, self._random = envs.task.num_actions, np.random.default_rng(seed)
+
+    def act_batch(self, observations: NDArray[Any], greedy: bool) -> NDArray[Any]:
+        return self._random.integers(self._num_actions, size=observations.shape[:2])
+
     def arrays(self) -> Arrays:
         return {}
 
@@ -70,7 +82,7 @@ class RandomPolicy:
 class PlannerPolicy:
     """Follows the plan; where agents can slip, it plans again from wherever they are."""
 
-    fits_any_env = True
+    fits_any_env, ways = True, ("greedy",)
 
     def reset(self, env: ParallelEnv, seed: int | None) -> None:
         task = task_beneath(env)

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -14,22 +14,28 @@ from baselines.algorithm import Algorithm, Arrays, Start
 from baselines.arena import (
     Source,
     adapted,
+    as_played,
     describe_spaces,
-    require_same_spaces,
     resolve,
     task_beneath,
+    task_of,
 )
-from baselines.catalog import AlgorithmLike, make_algorithm, name_of, settings_of
+from baselines.catalog import AlgorithmLike, make_algorithm, name_of, settings_of, settings_say_all
 from baselines.monitors import Monitor, TensorBoard, progress_bar
 from baselines.recording import RunRecorder
 from baselines.runs import storage
 from baselines.runs.arrays import SavedArrays
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
-from baselines.runs.files import locked
+from baselines.runs.loading import load, run_of
+from baselines.runs.locking import locked
 from baselines.runs.record import Run
+from baselines.tester import around
+from baselines.user_code import code_hash
+from baselines.wrappers import WrapperLike, as_arguments, describe, found_around, wrap
 from hetero_mazes.validation import located, whole_number
 
-OPTIONS = "eval_every", "eval_all_phases", "checkpoint_every"  # of `train`, whatever the algorithm
+OPTIONS = "tests", "eval_every", "eval_all_phases", "checkpoint_every"  # whatever the algorithm
+DEFAULT_TESTS = 20
 
 
 def train(
@@ -40,6 +46,9 @@ def train(
     out: storage.Folder | None = None,
     init: Run | storage.Folder | None = None,
     label: str = "",
+    wrappers: Sequence[WrapperLike] = (),
+    tests: int = DEFAULT_TESTS,
+    test_tasks: Sequence[hm.TaskLike] = (),
     eval_every: int | None = None,
     eval_all_phases: bool = False,
     checkpoint_every: int | None = None,
@@ -49,19 +58,18 @@ def train(
     """Train `algorithm` with `settings` on a task or on any PettingZoo `ParallelEnv`.
 
     `out` is a folder to save to, and `init` an earlier run whose policy to go on from.
-    `eval_every=n` plays a greedy episode after every n-th, in the present phase or in all.
+    The policy is tested at the end of each phase and at `tests` points (0: never), on the task and
+    on any `test_tasks`. `eval_every=n` also plays a greedy episode after every n-th.
     With `out`, a checkpoint is written every `checkpoint_every` steps (0: never), or by default
     every half minute.
     """
-    run, env = plan_run(
-        algorithm,
-        task,
-        settings,
-        seed=seed,
-        label=label,
-        eval_every=eval_every,
-        eval_all_phases=eval_all_phases,
-        checkpoint_every=checkpoint_every,
+    given = tests, eval_every, eval_all_phases, checkpoint_every
+    options = dict(zip(OPTIONS, given, strict=True))
+    run, env = plan_run(algorithm, task, settings, options, wrappers, test_tasks)
+    run.seed, run.label, run.has_label = (
+        whole_number(seed, "seed"),
+        str(label or run.label),
+        bool(label),
     )
     if checkpoint_every and out is None:
         raise ValueError("checkpoint_every needs a folder to write to; give out= too")
@@ -78,51 +86,60 @@ def train(
         return _carry_out(run, env, checkpoints, Start(policy=initial_policy), progress)
 
 
-def resume(folder: storage.Folder, *, progress: bool = False) -> Run:
-    """Finish the run in `folder` from its last checkpoint. A finished one is only loaded."""
+def resume(
+    folder: storage.Folder, *, progress: bool = False, import_algorithms: bool = False
+) -> Run:
+    """Finish the run in `folder` from its last checkpoint. A finished one is only loaded.
+
+    A user's algorithm or wrappers that its files name are imported only with `import_algorithms`.
+    """
     if not storage.read_header(folder).finished:
         with locked(Path(folder)):
             if not (header := storage.read_header(folder)).finished:
-                return _go_on(header, Path(folder), progress)
-    return storage.load(folder)
+                return _go_on(header, Path(folder), progress, import_algorithms)
+    return load(folder, import_algorithms=import_algorithms)
 
 
-def _go_on(header: storage.Header, folder: Path, progress: bool) -> Run:
+def _go_on(header: storage.Header, folder: Path, progress: bool, may_import: bool) -> Run:
     with located(folder / storage.HEADER):
-        run = header.to_run()
-        if run.task is None:
-            raise ValueError(f"this run was on {run.env_name}, which is not saved; train it again")
-        options: dict[str, Any] = {name: run.options.get(name) for name in OPTIONS}
-        checked, env = plan_run(run.learner, run.task, {}, seed=run.seed, **options)
+        run = run_of(header, may_import)
+        if run.task is None or as_arguments(run.wrappers) is None:
+            where = describe(run.wrappers) or run.env_name
+            raise ValueError(f"this run was in {where}, which is not saved; train it again")
+        source = run.wrapped_env() if run.wrappers else run.task
+        checked, env = plan_run(run.learner, source, {}, run.options)
         run.options |= checked.options
     checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
     if resumed := checkpoints.read():
         start = Start(checkpoint=resumed.learner)
+    else:
+        start = Start(checkpoints.read_initial_policy() if run.options.get("has_init") else None)
+    with storage.noting_failure(run, folder):
         return _carry_out(run, env, checkpoints, start, progress, resumed)
-    policy = checkpoints.read_initial_policy() if run.options.get("has_init") else None
-    return _carry_out(run, env, checkpoints, Start(policy=policy), progress)
 
 
 def plan_run(
     algorithm: AlgorithmLike,
     task: Source,
     settings: dict[str, Any],
-    *,
-    seed: int = 0,
-    label: str = "",
-    eval_every: int | None = None,
-    eval_all_phases: bool = False,
-    checkpoint_every: int | None = None,
+    options: Mapping[str, Any],
+    wrappers: Sequence[WrapperLike] = (),
+    test_tasks: Sequence[hm.TaskLike] = (),
 ) -> tuple[Run, ParallelEnv]:
     """Check `train`'s arguments, and give the run as it is before training, with its env."""
     learner, source = make_algorithm(algorithm, settings), resolve(task)
-    ours = source if isinstance(source, hm.Task) else None
-    env = hm.parallel_env(adapted(ours, learner)) if ours else source
+    if isinstance(source, hm.Task):
+        ours: hm.Task | None = source
+        env, records = wrap(hm.parallel_env(adapted(source, learner)), wrappers)
+    elif wrappers:
+        raise ValueError("wrappers= goes with a task; wrap another env yourself")
+    else:
+        env, ours = source, task_beneath(source)
+        records = found_around(env) if ours else []
     if hasattr(learner, "require_room"):  # here, so that a sweep is refused before it starts
         learner.require_room(env)
-    given = eval_every, eval_all_phases, checkpoint_every
-    options = checked_options(dict(zip(OPTIONS, given, strict=True)))
-    if not (ours and _takes_start(learner)):
+    options = checked_options(options)
+    if not (task_of(env) and _takes_start(learner)):
         if options["checkpoint_every"]:
             warnings.warn(
                 f"{name_of(learner)} will write no checkpoints: they need a bare task, and an "
@@ -130,26 +147,30 @@ def plan_run(
                 stacklevel=3,
             )
         options["checkpoint_every"] = 0
+    recorded = settings_of(learner, settings)
+    is_env_known = ours is not None and as_arguments(records) is not None
     run = Run(
         algorithm=name_of(learner),
-        label=str(label),
-        settings=settings_of(learner, settings),
-        seed=whole_number(seed, "seed"),
+        settings=recorded,
+        seed=0,
         task=ours,
-        env=None if ours else env,
+        env=None if task_of(env) else env,
         env_name=ours.name if ours else str(env),
         spaces=describe_spaces(env),
         options=options,
+        wrappers=records,
+        code_hash=code_hash([name_of(learner), *(record["name"] for record in records)]),
+        is_described=is_env_known and settings_say_all(algorithm, recorded),
     )
-    if not ours and (beneath := task_beneath(env)):
-        run.options["task_under_wrappers"] = beneath.to_toml()
     run.learner = learner
+    run.test_tasks = _checked_test_tasks(test_tasks, run, env)
     return run, env
 
 
 def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `OPTIONS`, as a run keeps them."""
     options = {name: given.get(name) for name in OPTIONS}
+    options["tests"] = whole_number(given.get("tests", DEFAULT_TESTS), "tests")
     options["eval_all_phases"] = bool(options["eval_all_phases"])
     if options["eval_all_phases"] and options["eval_every"] is None:
         raise ValueError("eval_all_phases needs eval_every, to say how often")
@@ -159,17 +180,46 @@ def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
+def _checked_test_tasks(
+    given: Sequence[hm.TaskLike], run: Run, env: ParallelEnv
+) -> tuple[hm.Task, ...]:
+    if not isinstance(given, list | tuple):
+        raise ValueError(f'test_tasks must be a list, such as ["PoolTest-v0"], not {given!r}')
+    if not given:
+        return ()
+    if run.task is None or not run.options["tests"]:
+        raise ValueError("test_tasks need a maze to train on, and tests above 0")
+    tasks, trained = tuple(map(hm.get_task, given)), _mazes_of(run.task)
+    for task in tasks:
+        with located(f"the test task {task.name}"):
+            played = as_played(task, run.learner, env)
+            if not getattr(run.learner, "fits_any_env", False):
+                run.require_fit(around(env, played) if run.env else hm.parallel_env(played))
+        if shared := len(trained & (mazes := _mazes_of(task))):
+            warnings.warn(
+                f"the test task {task.name} shares {shared:,} of its {len(mazes):,} mazes with "
+                f"{run.env_name}, so it does not test on unseen mazes",
+                stacklevel=4,
+            )
+    return tasks
+
+
+def _mazes_of(task: hm.Task) -> set[hm.Maze]:
+    pools = task.pools if task.phase is None else [task.pools[task.phase]]
+    return {maze for pool in pools for maze in pool}
+
+
 def _takes_start(learner: Algorithm) -> bool:
     return "start" in inspect.signature(learner.train).parameters
 
 
 def _policy_to_start_from(init: Run | storage.Folder, run: Run, env: ParallelEnv) -> Arrays:
-    earlier = init if isinstance(init, Run) else storage.load(init)
+    earlier = init if isinstance(init, Run) else load(init)
     if earlier.algorithm != run.algorithm:
         raise ValueError(f"init is a run of {earlier.algorithm}, so {run.algorithm} cannot go on")
     if earlier.policy_arrays is None or not _takes_start(run.learner):
         raise ValueError(f"for init=, {run.algorithm} must save its policy and take `start`")
-    require_same_spaces(earlier.spaces, env)
+    earlier.require_fit(env)
     return SavedArrays({name: values.copy() for name, values in earlier.policy_arrays.items()})
 
 
@@ -194,7 +244,7 @@ def _carry_out(
         policy = learner.train(env, run.seed, recorder, *([start] * _takes_start(learner)))
     if not (hasattr(policy, "act") or hasattr(policy, "play")):
         raise TypeError(f"{run.algorithm}'s train must return a policy, not {policy!r}")
-    recorder.finish()
+    recorder.finish(policy)
     run.keep(learner, policy)
     if checkpoints:
         storage.complete(run, checkpoints.run_folder)

@@ -10,7 +10,7 @@ from PIL import Image
 
 import baselines
 import hetero_mazes as hm
-from baselines.experiments.measuring.optima import optima
+from baselines.experiments.measuring.references import OPTIMUM, references
 from baselines.experiments.reporting.tables import to_markdown
 from baselines.experiments.reporting.wording import in_words
 from hetero_mazes.rendering import draw_image
@@ -19,7 +19,7 @@ from hetero_mazes.rendering.palette import PAPER
 SHOWN_OF_A_POOL = 3
 CELL_SIZE = 24
 COLOURS = 128
-SCORES = ("Method", "Phase", "Success", "Makespan", "Ends optimal")
+SCORES = ("Method", "Phase", "Played", "Success", "Makespan", "Ends optimal")
 
 INTRODUCTION = """\
 # Tasks
@@ -28,9 +28,9 @@ Each registered task asks one question. Capitals are starts, small letters their
 stars are shared goals. `hetero-mazes show TASK` prints a task's rules, and
 [`hetero-mazes analyze TASK`](analysis.md) its ground truth.
 
-The optimum is the least makespan that the rules allow, without slip. *Selfish* is the makespan
-if everyone takes the nearest free shared goal. For a pool, each figure is the mean over its
-mazes.
+The optimum is the least makespan that the rules allow, on average if moves slip. *Selfish* is the
+makespan if everyone takes the nearest free shared goal. For a pool, each figure is the mean over
+its mazes.
 
 `Doorway-v0`, `Yield-v0` and `YieldSimple-v0` are reconstructed from the texts of Arai and Xu
 (2016) and Uwano (2022). This page is made by `python docs/make_gallery.py`, and
@@ -61,7 +61,7 @@ def make_gallery(results: Path | None = None, out: Path = Path(__file__).parent)
 
 
 def scores_of(results: Path) -> dict[str, str]:
-    by_task = baselines.summarize(results).groupby("task")
+    by_task = baselines.summarize(results).query("task == tested_on").groupby("task")
     return {name: to_markdown(in_words(rows).filter(SCORES)) for name, rows in by_task}
 
 
@@ -108,13 +108,14 @@ def phase_row(task: hm.Task, phase: int) -> dict[str, str]:
     def mean(makespans: object) -> str:
         return f"{pd.Series(makespans).mean():.1f}".removesuffix(".0")
 
-    pool, best = task.pools[phase], optima(task, phase)
+    pool = task.pools[phase]
+    best = references(task, phase, range(len(pool)), hm.step_limit(task))
     row = {
         "Phase": str(phase),
         "From step": f"{(0, *task.change_at)[phase]:,}",
         "Mazes": str(len(pool)),
         "Lower bound": mean([*map(hm.lower_bound, pool)]),
-        "Optimum": mean(best.makespans) if best.exact else "unknown",
+        "Optimum": mean(best.makespans) if best.kind == OPTIMUM else "unknown",
     }
     if pool[0].shared_goals:
         row["Selfish"] = mean([*map(hm.selfish_makespan, pool)])

@@ -4,18 +4,16 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 
 from baselines.cli.options import PROGRAM
 from baselines.cli.run_verbs import evaluate, resume, train, train_with_flags_of
 from baselines.cli.study_verbs import report, reproduce, sweep
 from hetero_mazes.commands import run_command
+from hetero_mazes.terminal import printable
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if argv is None else argv)
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # for a user's algorithm; last, so that it hides nothing
     verbs: dict[str, Callable[..., None]] = {
         verb.__name__: verb for verb in (reproduce, train, evaluate, resume, sweep, report)
     }
@@ -35,4 +33,4 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _warning_printer() -> Callable[..., None]:
     """Says each text once: libraries reset the filter that would see to that."""
     say = cache(lambda text: print(f"{PROGRAM}: warning: {text}", file=sys.stderr))
-    return lambda message, *_, **__: say(str(message))
+    return lambda message, *_, **__: say(printable(message))

@@ -15,11 +15,18 @@ import baselines
 import hetero_mazes as hm
 from baselines.catalog import algorithm_class, algorithm_names
 from baselines.cli.flags import settings_flags
-from baselines.cli.options import PROGRAM, RUNS, Folder, OptionalFolder, Switch, on_interrupt
+from baselines.cli.options import (
+    PROGRAM,
+    RUNS,
+    Folder,
+    ImportAlgorithms,
+    OptionalFolder,
+    Switch,
+    on_interrupt,
+)
 from hetero_mazes.commands import Settings, parse_settings
 from hetero_mazes.extras import require_extra
-
-_RECENT_EPISODES = 100
+from hetero_mazes.terminal import printable
 
 AlgorithmName = Annotated[
     str,
@@ -44,10 +51,16 @@ class TrainOptions:
     """The run's name in reports; by default the algorithm's."""
     init: OptionalFolder = None
     """An earlier run, whose policy to go on from."""
+    wrappers: tuple[str, ...] = ()
+    """Wrappers for the env, such as my_module:Shaped; the first is innermost."""
+    tests: int = 20
+    """At how many points to test the policy, besides the end of each phase; 0 for never."""
+    test_tasks: tuple[str, ...] = ()
+    """Held-out tasks to test on too. They get the keywords of --set."""
     eval_every: int | None = None
     """Play a greedy episode after every so many."""
     eval_all_phases: Switch = False
-    """Play that episode in every phase, to measure forgetting."""
+    """Play that episode in every phase."""
     checkpoint_every: int | None = None
     """Steps between checkpoints, or 0 for none; by default, every half minute."""
 
@@ -77,8 +90,13 @@ def train_with_flags_of(name: str) -> Callable[..., None]:
 
 def _train(algorithm: str, options: TrainOptions, settings: dict[str, Any]) -> None:
     require_extra("baselines")
+    from baselines.experiments.study import OWN_KEYWORDS
+
     passed_on = dict(vars(options))
-    task = hm.get_task(passed_on.pop("task"), **parse_settings(passed_on.pop("keywords")))
+    keywords = parse_settings(passed_on.pop("keywords"))
+    task = hm.get_task(passed_on.pop("task"), **keywords)
+    shared = {name: value for name, value in keywords.items() if name not in OWN_KEYWORDS}
+    passed_on["test_tasks"] = [hm.get_task(name, **shared) for name in options.test_tasks]
     with _folder_for(passed_on.pop("out"), algorithm, task.name, f"seed-{options.seed}") as out:
         with on_interrupt(f"{PROGRAM} resume {shlex.quote(str(out))}"):
             run = baselines.train(algorithm, task, out=out, progress=True, **passed_on, **settings)
@@ -107,22 +125,22 @@ def _folder_for(given: Path | None, *names: str) -> Iterator[Path]:
 
 
 def _print_result(run: "baselines.Run", folder: Path) -> None:
-    from baselines.cli.verdict import verdict
+    from baselines.cli.verdict import of_run
 
-    steps = run.episodes["total_steps"].to_numpy().max(initial=0)
     print(
-        f"{run.label} on {run.env_name}, seed {run.seed}: {len(run.episodes):,} episodes, "
-        f"{steps:,} steps, saved in {folder}",
+        printable(
+            f"{run.label} on {run.env_name}, seed {run.seed}: {len(run.episodes):,} episodes, "
+            f"{run.total_steps:,} steps, saved in {folder}"
+        ),
         flush=True,  # the planner may take a while
     )
-    recent = run.episodes[run.episodes["phase"] == run.last_phase].tail(_RECENT_EPISODES)
-    print(verdict("last episodes", recent, run.task))
+    print(*of_run(run), sep="\n")
 
 
-def resume(folder: Folder, /) -> None:
+def resume(folder: Folder, /, import_algorithms: ImportAlgorithms = False) -> None:
     """Finish an interrupted run from its last checkpoint."""
     with on_interrupt("run the same command again"):
-        run = baselines.resume(folder, progress=True)
+        run = baselines.resume(folder, progress=True, import_algorithms=import_algorithms)
     _print_result(run, folder)
 
 
@@ -132,9 +150,11 @@ def evaluate(
     task: str | None = None,
     keywords: Settings = (),
     phase: int | None = None,
-    episodes: int = 10,
+    episodes: int | None = None,
     seed: int = 0,
-    greedy: bool = True,
+    greedy: Switch = False,
+    no_greedy: Switch = False,
+    import_algorithms: ImportAlgorithms = False,
 ) -> None:
     """Play a saved run's policy, on its own task or another.
 
@@ -142,18 +162,21 @@ def evaluate(
         folder: A run's folder.
         task: A registered name or a file; by default the run's own task.
         phase: 0 is before any change; by default, the phase in which training ended.
-        episodes: How many to play.
+        episodes: How many to play; by default at least 32, and each maze equally often.
         seed: Seeds the env and the policy.
-        greedy: Take the best action, or else sample as in training.
+        greedy: Take the best action. By default, the better of this and sampling is played.
+        no_greedy: Sample as in training.
     """
-    run = baselines.load(folder)
-    from baselines.cli.verdict import verdict
+    if greedy and no_greedy:
+        raise ValueError("give --greedy or --no-greedy, not both")
+    run = baselines.load(folder, import_algorithms=import_algorithms)
+    from baselines.cli.verdict import of_evaluation
 
     source = task or run.task
     if source is None:
         raise ValueError(f"this run was trained on {run.env_name}, which is not saved; give --task")
     pinned = {} if phase is None else {"phase": phase}
     chosen = hm.get_task(source, **parse_settings(keywords) | pinned)
-    played = baselines.evaluate(run, chosen, episodes=episodes, seed=seed, greedy=greedy)
-    manner = "greedy" if greedy else "sampled"
-    print(verdict(f"{run.label} on {chosen.name}, {manner}", played, chosen))
+    way = greedy if greedy or no_greedy else None
+    played = baselines.evaluate(run, chosen, episodes=episodes, seed=seed, greedy=way)
+    print(*of_evaluation(run, chosen, played), sep="\n")

@@ -3,14 +3,25 @@
 import importlib
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 
 import baselines
-from baselines.cli.options import PROGRAM, RUNS, Folder, OptionalFolder, Switch, on_interrupt
+from baselines.cli.options import (
+    PROGRAM,
+    RUNS,
+    Folder,
+    ImportAlgorithms,
+    OptionalFolder,
+    Switch,
+    on_interrupt,
+)
+from hetero_mazes.commands import Force
 from hetero_mazes.extras import require_extra
+from hetero_mazes.terminal import printable
 
 if TYPE_CHECKING:
     from baselines.experiments.study import Study
@@ -28,6 +39,7 @@ def sweep(
     out: OptionalFolder = None,
     jobs: int | None = None,
     scheduler: Address = None,
+    force: Force = False,
 ) -> None:
     """Carry out a study file's runs. Running it again does only what is missing.
 
@@ -41,42 +53,47 @@ def sweep(
     from baselines.experiments.study import load_study
 
     out = out or RUNS / file.stem
-    all_well = _fill(load_study(file), out, jobs, scheduler)
-    print(f"for figures: {PROGRAM} report {shlex.quote(str(out))}")
+    all_well = _fill(load_study(file), out, jobs, scheduler, force)
+    print(f"for figures: {PROGRAM} report {printable(shlex.quote(str(out)))}")
     if not all_well:
         sys.exit(SOME_RUNS_FAILED)
 
 
-def _fill(study: "Study", out: Path, jobs: int | None, scheduler: str | None) -> bool:
+def _fill(study: "Study", out: Path, jobs: int | None, scheduler: str | None, force: bool) -> bool:
     """Whether every run succeeded."""
     from baselines.experiments.sweep import fill
     from baselines.experiments.sweep_folder import failure_note
 
     with on_interrupt("run the same command again"):
-        tried = fill(study, out, jobs, scheduler, progress=True)
+        tried = fill(study, out, jobs, scheduler, progress=True, force=force)
     failures = [(job, reason) for job, reason in tried.items() if reason]
     for job, reason in failures[:_FAILURES_SHOWN]:
         which = f"{job.condition.label} on {job.condition.task.name}, seed {job.seed}"
-        print(f"failed: {which}: {reason}\n  see {failure_note(job.folder)}", file=sys.stderr)
-    total = sum(len(condition.seeds) for condition in study.conditions)
+        lines = f"failed: {which}: {reason}", f"  see {failure_note(job.folder)}"
+        print(*map(printable, lines), sep="\n", file=sys.stderr)
+    total = len({(each.fingerprint, seed) for each in study.conditions for seed in each.seeds})
     print(
-        f"{total:,} runs in {out}: {len(tried) - len(failures):,} new, "
+        f"{total:,} runs in {printable(out)}: {len(tried) - len(failures):,} new, "
         f"{total - len(tried):,} already there, {len(failures):,} failed"
     )
     return not failures
 
 
 def report(
-    folder: Folder, /, out: OptionalFolder = None, import_algorithms: Switch = False
+    folder: Folder,
+    /,
+    out: OptionalFolder = None,
+    import_algorithms: ImportAlgorithms = False,
+    force: Force = False,
 ) -> None:
     """Write report.html, with its figures and tables.
 
     Args:
         folder: A sweep's folder, any folder of runs, or one run.
         out: Where to write; by default the same folder.
-        import_algorithms: Import the users' algorithms that the runs name, to animate them too.
     """
-    print(f"wrote {baselines.report(folder, out, import_algorithms=import_algorithms)}")
+    page = baselines.report(folder, out, import_algorithms=import_algorithms, force=force)
+    print(f"wrote {printable(page)}")
 
 
 def reproduce(
@@ -87,6 +104,7 @@ def reproduce(
     jobs: int | None = None,
     full: Switch = False,
     scheduler: Address = None,
+    force: Force = False,
 ) -> None:
     """Run a paper's experiments, and print our results beside its claims.
 
@@ -102,8 +120,9 @@ def reproduce(
     from baselines.experiments.results import load_results
 
     module, out = importlib.import_module(_PAPERS[paper]), out or RUNS / paper
-    all_well = _fill(module.study(seeds, full), out, jobs, scheduler)
+    all_well = _fill(module.study(seeds, full), out, jobs, scheduler, force)
     if (results := load_results(out)).runs:
-        print(f"wrote {baselines.report(results, out, extra=module.conclude(results, out))}")
+        page = baselines.report(results, out, partial(module.conclude, results), force=force)
+        print(f"wrote {printable(page)}")
     if not all_well:
         sys.exit(SOME_RUNS_FAILED)

@@ -1,29 +1,56 @@
-"""A few lines on how a set of episodes went, beside the best that the rules allow."""
+"""A few lines on how a test went, beside the best that the rules allow."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
 import hetero_mazes as hm
-from baselines.experiments.measuring.optima import optima
+from baselines.experiments.measuring.groups import Group
+from baselines.experiments.measuring.phases import EVALUATIONS, TESTS, TRAINING
+from baselines.experiments.measuring.references import OPTIMUM
+from baselines.experiments.measuring.scores import EpisodeTable, Scores
+from baselines.runs.record import Run
+from hetero_mazes.terminal import printable
+
+_SOURCES = {TESTS: "test", EVALUATIONS: "last evaluations", TRAINING: "last training episodes"}
+_MOST_PHASES = 5
 
 
-def verdict(heading: str, episodes: pd.DataFrame, task: hm.Task | None) -> str:
-    """`episodes` are all of one phase."""
-    if episodes.empty:
-        return "no episode ended"
-    solved = episodes[episodes["success"]]
-    parts = [f"{len(solved):,} of {len(episodes):,} solved"]
-    if len(solved):
-        parts[0] += f", in {solved['steps'].mean():.1f} steps on average"
-    parts.append(f"{episodes['collisions'].mean():.1f} collisions an episode")
-    phase = int(episodes["phase"].iloc[-1])
-    where = f", phase {phase}" if task and task.changes else ""
-    lines = [f"{heading}{where}: {'; '.join(parts)}"]
+def of_run(run: Run) -> Iterator[str]:
+    """How the last few phases ended, on each task."""
+    group = Group(run.env_name, run.label, [run])
+    if not group.phases[0][0]:
+        yield "no episode ended, and there was no test"
+    for name, (phases,) in zip(group.tested_on, group.phases, strict=True):
+        for phase in phases[-_MOST_PHASES:]:
+            series = phase.series
+            when = f", phase {phase.number}" if run.task and run.task.changes else ""
+            heading = f"{_SOURCES[series.judged_on]} on {name}, {series.played}{when}"
+            yield from _verdict(heading, series.last, phase.task)
+
+
+def of_evaluation(run: Run, task: hm.Task, played: pd.DataFrame) -> Iterator[str]:
+    when = f", phase {played['phase'].iloc[0]}" if task.changes else ""
+    heading = f"{run.label} on {task.name}, {played.attrs['played']}{when}"
+    return _verdict(heading, EpisodeTable(played, task).scores(np.arange(len(played))), task)
+
+
+def _verdict(heading: str, test: Scores, task: hm.Task | None) -> Iterator[str]:
+    solved, parts = test[test.success == 1], []
+    if np.isnan(test.success).any():
+        parts.append(f"{len(test):,} episodes")
+    else:
+        steps = f", in {solved.makespan.mean():.1f} steps on average" if len(solved) else ""
+        parts.append(f"{len(solved):,} of {len(test):,} solved{steps}")
+    if len(solved) < len(test) and not np.isnan(test.arrival_rate).any():
+        parts.append(f"{test.arrival_rate.mean():.0%} of agents arrived")
+    parts.append(f"return {test.mean_return.mean():z,.4g}")
     if task:
-        lines.append(_optimum(task, phase, (solved if len(solved) else episodes)["maze"]))
-    return "\n".join(lines)
-
-
-def _optimum(task: hm.Task, phase: int, mazes: pd.Series) -> str:
-    best = optima(task, phase)
-    note = " on average, for the same mazes" if len(best.makespans) > 1 else ""
-    return f"{best.kind}: {round(best.makespans[mazes.to_numpy()].mean(), 1):g} steps{note}"
+        parts.append(f"{test.collisions.mean():.1f} collisions an episode")
+    yield printable(f"{heading}: {'; '.join(parts)}")
+    if task:
+        best = (solved if len(solved) else test).optimum.mean()
+        note = " on average" * (bool(task.slip) and test.reference == OPTIMUM)
+        note = " on average, for the same mazes" if max(map(len, task.pools)) > 1 else note
+        yield f"{test.reference}: {round(best, 2):g} steps{note}"

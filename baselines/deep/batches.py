@@ -12,11 +12,12 @@ from pettingzoo import ParallelEnv
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent
 from baselines.arena import task_beneath, task_of
-from hetero_mazes.validation import refuse_unknown
+from baselines.episode_statistics import joined, no_episodes
+from baselines.playing import MonitoredEnv
 
 Array = NDArray[Any]
 
-_INFO_DEFAULTS = {"active": 1, "goal": -1, "collided": 0, "phase": 0, "maze": 0}
+_INFO_DEFAULTS = {"active": 1, "goal": -1, "arrived": 0, "collided": 0, "phase": 0, "maze": 0}
 
 
 def view_sizes(env: ParallelEnv) -> list[int]:
@@ -53,6 +54,7 @@ class ZooBatch:
             self._envs = [env, *(copy.deepcopy(env) for _ in range(copies - 1))]
         except (TypeError, copy.Error) as error:
             raise ValueError(f"this env cannot be copied ({error}); set num_envs=1") from error
+        self._monitored, self._episodes = list(map(MonitoredEnv, self._envs)), list[Arrays]()
         self._numbers = {agent: i for i, agent in enumerate(env.possible_agents)}
         self._spaces = {agent: env.observation_space(agent) for agent in env.possible_agents}
         self._shape = copies, len(self._numbers), max(view_sizes(env))
@@ -62,17 +64,19 @@ class ZooBatch:
 
     def reset(self, seed: int) -> tuple[Array, Arrays]:
         views = np.zeros(self._shape, np.float32)
-        for i, env in enumerate(self._envs):
-            self._restart(env, seed + i, views[i])
+        for i in range(len(self._envs)):
+            self._restart(i, seed + i, views[i])
         return views, {"present": self._present()}
 
-    def _restart(self, env: ParallelEnv, seed: int | None, views: Array) -> None:
+    def _restart(self, i: int, seed: int | None, views: Array) -> None:
         if self._steps_before is not None:  # a maze changes by the count of all its copies
-            env.unwrapped.total_steps = self._steps_before + self.total_steps
-        observations, _ = env.reset(seed=seed)
-        if not env.agents:
-            raise ValueError("the env has no agents after reset(), so there is no episode to play")
-        self._write(observations, views)
+            self._envs[i].unwrapped.total_steps = self._steps_before + self.total_steps
+        self._write(self._monitored[i].reset(seed)[0], views)
+
+    def pop_episodes(self) -> Arrays:
+        """Those that have ended since the last call."""
+        episodes, self._episodes = joined([no_episodes(len(self._numbers)), *self._episodes]), []
+        return episodes
 
     def _write(self, observations: ByAgent, views: Array) -> None:
         for agent, number in self._numbers.items():
@@ -91,8 +95,7 @@ class ZooBatch:
         ended = np.zeros(len(self._envs), bool)
         info = {key: np.full(actions.shape, default) for key, default in _INFO_DEFAULTS.items()}
         for i, (env, chosen) in enumerate(zip(self._envs, actions.tolist(), strict=True)):
-            refuse_unknown("agent", env.agents - self._numbers.keys(), self._numbers)
-            result = env.step({agent: chosen[self._numbers[agent]] for agent in env.agents})
+            result = self._monitored[i].step({a: chosen[self._numbers[a]] for a in env.agents})
             observations, paid, terminated, truncated, infos = result
             self._write(observations, final_views[i])
             for agent, reward in paid.items():
@@ -101,13 +104,13 @@ class ZooBatch:
                 for key in facts.keys() & info.keys():
                     if isinstance(facts[key], int | np.integer | np.bool_):
                         info[key][slot] = facts[key]
-            for key in ("phase", "maze"):  # the first agent may have left
-                info[key][i] = info[key][i].max()
             if self._final_states.size:
                 self._final_states[i] = np.asarray(flatten(env.state_space, env.state()))
             ended[i] = not env.agents
             if ended[i]:
-                self._restart(env, None, views[i])
+                self._episodes.append(self._monitored[i].episode())
+                self._episodes[-1]["total_steps"][:] = self.total_steps
+                self._restart(i, None, views[i])
             else:
                 views[i] = final_views[i]
         if not (np.isfinite(rewards).all() and np.isfinite(final_views).all()):

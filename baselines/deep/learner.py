@@ -158,7 +158,7 @@ class DeepLearner:
             while length := self.next_length(steps):
                 rollout, episodes = collector.collect(steps, length)
                 steps += length * self.num_envs
-                recorder.add(episodes)
+                recorder.add(episodes, steps)
                 trainer.learn(rollout)
                 if self.is_log_due(rollout.first_step, steps):
                     for table, row in trainer.logs().items():

@@ -11,6 +11,7 @@ from gymnasium.spaces import flatten
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
+import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent
 from baselines.deep.networks import Blueprint, Network
 from baselines.deep.roster import Roster, require_room_for_weights
@@ -130,6 +131,26 @@ class DeepPolicy:
             draw_actions(logits[None], self._random.random((1, self.num_agents)), actions[None])
         by_agent = zip(self._agents, actions.tolist(), strict=True)
         return {agent: action for agent, action in by_agent if agent in observations}
+
+    def reset_batch(self, envs: hm.VectorEnv, seed: int) -> None:
+        rows = [envs.num_envs * squad.size for squad in self.squads]
+        self._memories = [s.network.new_memory(n) for s, n in zip(self.squads, rows, strict=True)]
+        self._inputs = [squad.blank_inputs(envs.num_envs) for squad in self.squads]
+        self._random = np.random.default_rng(seed)
+
+    @one_thread()
+    @torch.no_grad()
+    def act_batch(self, observations: NDArray[Any], greedy: bool) -> NDArray[np.int64]:
+        logits = self.blank_logits(len(observations))
+        for squad, inputs, memory in zip(self.squads, self._inputs, self._memories, strict=True):
+            inputs[..., : squad.view_size] = observations[:, squad.members, : squad.view_size]
+            rows = torch.from_numpy(inputs).flatten(0, 1).to(self.device)
+            chosen = squad.network.step(rows, memory)[0].numpy(force=True)
+            logits[:, squad.members, : chosen.shape[1]] = chosen.reshape(*inputs.shape[:2], -1)
+        actions: NDArray[np.int64] = logits.argmax(axis=2)
+        if not greedy:
+            draw_actions(logits, self._random.random(actions.shape), actions)
+        return actions
 
     def arrays(self) -> Arrays:
         weights = {

@@ -10,11 +10,13 @@ from torch import Tensor
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
+from baselines.arena import task_of
 from baselines.deep.acting import ASIDE, Actor, States
-from baselines.deep.batches import Array, open_batch
+from baselines.deep.batches import Array, ZooBatch, open_batch
 from baselines.deep.lstm import Flags
 from baselines.deep.outcomes import Outcomes
 from baselines.deep.policy import DeepPolicy, draw_actions
+from baselines.episode_statistics import EpisodeStatistics
 from baselines.runs.arrays import fill, group, under
 from baselines.seeds import ACTIONS, ENV_STREAM, LEARNER_STREAM, derived_seed
 
@@ -80,6 +82,7 @@ class Collector:
         self._batch.total_steps = first_step
         self._seen, info = self._batch.reset(seed=derived_seed(seed, ENV_STREAM))
         self._outcomes = Outcomes(length, copies, agents, info)
+        self._statistics = EpisodeStatistics(task_of(env), copies, agents)
 
     def collect(self, first_step: int, length: int) -> tuple[Rollout, Arrays]:
         """Play `length` steps of every copy. Gives the rollout, and the episodes that it ended."""
@@ -96,7 +99,11 @@ class Collector:
             if self._keeps_values:
                 for actor in self._actors:
                     actor.appraise(length, self._values[length])
-        from_env, episodes = self._outcomes.read(first_step, length)
+        from_env, played = self._outcomes.read(length)
+        if isinstance(self._batch, ZooBatch):
+            episodes = self._batch.pop_episodes()
+        else:
+            episodes = self._statistics.add(first_step, played["rewards"], played["ended"], played)
         rollout = Rollout(
             first_step=first_step,
             views=[actor.views[: length + 1].to(self._device) for actor in self._actors],
@@ -150,11 +157,13 @@ class Collector:
 
     def arrays(self) -> Arrays:
         memories = {f"memory_{i}": a.memory.numpy(force=True) for i, a in enumerate(self._actors)}
+        memories |= under("statistics", self._statistics.state_dict())
         return self._outcomes.carried | memories | under("env", self._vector_env().snapshot())
 
     def take(self, arrays: Arrays) -> None:
         self._seen, _ = self._vector_env().restore(group("env", arrays))
         fill(self._outcomes.carried, arrays)
+        fill(self._statistics.state_dict(), group("statistics", arrays))
         for i, actor in enumerate(self._actors):
             memory = np.empty(actor.memory.shape, np.float32)
             fill({f"memory_{i}": memory}, arrays)

@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -22,7 +22,6 @@ from baselines.deep.learner import Logs
 from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.runs.arrays import group, under
 from baselines.seeds import LEARNER_STREAM, WORKERS, derived_seed
-from hetero_mazes.limits import MAX_COUNT
 
 if TYPE_CHECKING:
     from baselines.deep.a3c import A3c
@@ -81,15 +80,15 @@ def train_with_workers(
     recorder.watch(policy)
     seeds = [derived_seed(seed, LEARNER_STREAM, WORKERS, steps, i) for i in range(config.workers)]
     early: dict[int, Report] = {}  # so that episodes are recorded in the order of their steps
-    evaluated = recorder.next_pause[0] < MAX_COUNT
-    with _running(context, [(config, env, each, pool, evaluated) for each in seeds]) as workers:
+    jobs = [(config, env, each, pool, recorder.plays_between) for each in seeds]
+    with _running(context, jobs) as workers:
         for report in _reports(workers):
             early[report.first_step] = report
             while steps in early:
                 _, steps, episodes, logs, played_by = early.pop(steps)
                 if played_by:
                     policy.take(played_by)
-                recorder.add(episodes)
+                recorder.add(episodes, steps)
                 for table, row in logs.items():
                     recorder.log(table, steps, row)
                 recorder.checkpoint(steps, state)
@@ -158,7 +157,7 @@ def _follow_parent() -> None:
 
 
 def _rollouts(
-    config: "A3c", env: ParallelEnv, seed: int, pool: Pool, evaluated: bool
+    config: "A3c", env: ParallelEnv, seed: int, pool: Pool, is_played: Callable[[int, int], bool]
 ) -> Iterator[Report]:
     policy = config.first_policy(env, seed, Start())
     trainer, collector = config.new_trainer(env, policy, seed), None
@@ -172,7 +171,7 @@ def _rollouts(
             return
         collector = collector or config.new_collector(env, policy, seed, first)
         rollout, episodes = collector.collect(first, length)
-        played_by = policy.arrays() if evaluated and len(episodes["steps"]) else None
+        played_by = policy.arrays() if is_played(first, last) else None
         trainer.learn(rollout)
         logs = trainer.logs() if config.is_log_due(first, last) else {}
         yield Report(first, last, episodes, logs, played_by)

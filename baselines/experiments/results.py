@@ -7,6 +7,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
+import hetero_mazes as hm
 from baselines.algorithm import Arrays
 from baselines.experiments.sweep_folder import (
     INDEX,
@@ -17,6 +18,7 @@ from baselines.experiments.sweep_folder import (
 )
 from baselines.runs import storage
 from baselines.runs.arrays import read_arrays
+from baselines.runs.loading import load
 from baselines.runs.record import Run
 
 
@@ -47,7 +49,7 @@ def load_results(folder: str | PathLike[str]) -> Results:
         return _load_sweep(folder)
     title = folder.resolve().name
     if (folder / storage.HEADER).is_file():
-        return Results(title, [storage.load(folder)])
+        return Results(title, [load(folder)])
     results = Results(title, [])
     for found in _runs_and_sweeps_under(folder):
         _add_run_or_sweep(results, found)
@@ -76,7 +78,7 @@ class _RunOnDisk(Run):
     """Leaves its policy in its file until that is used, since a report needs few of them."""
 
     def __init__(self, folder: Path) -> None:
-        vars(self).update(vars(storage.load(folder)))
+        vars(self).update(vars(load(folder)))
         self._policy_file = folder.resolve() / storage.POLICY
         if self.policy_arrays is not None:
             del self.policy_arrays
@@ -91,7 +93,7 @@ def _load_sweep(out: Path) -> Results:
     index = read_index(out)
     results = Results(index.title, [])
     for listing in index.conditions:
-        task = None
+        task, test_tasks = None, tuple[hm.Task, ...]()
         for seed in listing.seeds:
             folder = run_folder(out, listing, seed)
             try:
@@ -103,6 +105,9 @@ def _load_sweep(out: Path) -> Results:
                 continue
             task = task or (run.task and run.task.replace(name=listing.task))
             run.label, run.env_name, run.task = listing.label, listing.task, task
+            tested = zip(run.test_tasks, listing.test_tasks, strict=False)
+            test_tasks = test_tasks or tuple(each.replace(name=name) for each, name in tested)
+            run.test_tasks = test_tasks
             results.runs.append(run)
     return results
 

@@ -24,15 +24,19 @@ from baselines.experiments.study_entries import (
     one_line,
     with_nones,
 )
-from baselines.training import OPTIONS, checked_options, plan_run
+from baselines.runs.storage import Header, header_of
+from baselines.training import DEFAULT_TESTS, OPTIONS, checked_options, plan_run
+from baselines.wrappers import WrapperLike
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
 from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number
 
 MAX_RUNS = 200_000
 MAX_CONDITIONS = 5_000  # each is checked by building its env
+MAX_TEST_TASKS = 100
 _MISTAKES_SHOWN = 12
 _TASK_KEYWORDS = {"change_at", *(field.name for field in dataclasses.fields(hm.Task))}
-_KEYS = ("title", "algorithms", "tasks", "seeds", "settings", "keywords", *OPTIONS)
+_KEYS = ("title", "algorithms", "tasks", "seeds", "settings", "keywords", "test_tasks", *OPTIONS)
+OWN_KEYWORDS = {"changes", "change_at", "phase", "name", "description"}  # test tasks keep theirs
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,10 @@ class Condition:
     algorithm: str
     settings: Table  # all of them, defaults included
     task: hm.Task
+    wrappers: list[WrapperLike]
+    test_tasks: tuple[hm.Task, ...]
     options: Table  # of `train` itself
+    code_hash: str | None
     fingerprint: str
     seeds: tuple[int, ...]
 
@@ -68,11 +75,20 @@ def load_study(path: str | PathLike[str]) -> Study:
         return Study.from_table(parse_toml(read_file(file)), file.parent, title=file.stem)
 
 
-def fingerprint(algorithm: str, settings: Table, scenario: str, options: Table) -> str:
+def fingerprint(header: Header) -> str:
     """A hash of all that decides a run's results but its seed, and so not of any label."""
+    options = header.options
     evaluation = options.get("eval_every"), options.get("eval_all_phases")
-    identity = json.dumps([algorithm, settings, _unnamed(scenario), evaluation], sort_keys=True)
-    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+    identity = [header.algorithm, header.settings, _unnamed(header.task or ""), evaluation]
+    # Only what is not usual, so that the folders of format version 1 keep their names.
+    unusual = {
+        "wrappers": [wrapper.model_dump() for wrapper in header.wrappers],
+        "test_tasks": [*map(_unnamed, header.test_tasks)],
+        "tests": options.get("tests", DEFAULT_TESTS) - DEFAULT_TESTS,
+        "code": header.code_hash,
+    }
+    identity += [{name: value} for name, value in unusual.items() if value]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
 
 
 @lru_cache(maxsize=64)
@@ -92,14 +108,23 @@ class _Variant:
     seeds: tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class _TaskVariant:
+    """The same for an entry of `tasks`."""
+
+    task: hm.Task
+    budget: Table  # its `total_steps`, if it gives any
+    wrappers: list[WrapperLike]
+    test_tasks: list[hm.Task]
+
+
 class _Reader:
     """Reads in stages, and goes on after a mistake to the end of its stage."""
 
     def __init__(self, table: Mapping[str, Any], folder: Path) -> None:
         self._table, self._folder = table, folder
         self._mistakes: dict[str, str] = {}  # where each was first seen
-        self._tasks: dict[str, hm.Task] = {}
-        self._budgets: dict[str, Table] = {}  # each task's `total_steps`, if it gives any
+        self._tasks: dict[str, _TaskVariant] = {}
         self._task_groups: dict[str, list[str]] = {}  # by any label that `tasks = [...]` may give
 
     def read(self, title: str) -> Study:
@@ -137,7 +162,7 @@ class _Reader:
                     with self._at(f"{place} on {name}"):
                         if (variant.label, name) in conditions:
                             raise _repeated(variant.label)
-                        made = _condition(variant, task, self._budgets[name], options)
+                        made = _condition(variant, task, options)
                         conditions[variant.label, name] = made
         self._stop_at_mistakes()
         return Study(title, tuple(conditions.values()))
@@ -169,18 +194,35 @@ class _Reader:
         for label, values in entry.choices.variants(stem):
             if label in self._tasks:
                 raise _repeated(label)
-            keywords, self._budgets[label] = with_nones(values, hm.Task), {}
+            keywords, budget = dict(values), {}
             if "total_steps" in keywords:
-                steps = whole_number(keywords.pop("total_steps"), "total_steps", least=1)
-                self._budgets[label]["total_steps"] = steps
+                budget["total_steps"] = whole_number(keywords.pop("total_steps"), "total_steps", 1)
             if "episodes" in keywords:
                 raise ValueError("a task's budget is total_steps; give episodes to an algorithm")
-            if "view_radius" in keywords:
-                keywords["view_radius"] = swapped(keywords["view_radius"], WHOLE_MAP_WORD, None)
-            with hinting_at_vary(keywords):
-                self._tasks[label] = base.replace(**keywords | {"name": label})
+            wrappers = keywords.pop("wrappers", [])
+            if "__main__:" in repr(wrappers):
+                raise ValueError("workers cannot import __main__; put the wrapper in a module")
+            held_out = keywords.pop("test_tasks", self._table.get("test_tasks", []))
+            task = _with_keywords(base, keywords | {"name": label})
+            with located("test_tasks"):
+                self._tasks[label] = _TaskVariant(
+                    task, budget, wrappers, self._test_tasks(held_out, keywords)
+                )
             for group in {stem, label}:
                 self._task_groups.setdefault(group, []).append(label)
+
+    def _test_tasks(self, listed: Any, keywords: Table) -> list[hm.Task]:
+        """They get the training task's `keywords`, so that only the mazes differ unless asked."""
+        if not isinstance(listed, list | tuple):
+            raise ValueError('must be a list, as in test_tasks = ["PoolTest-v0"]')
+        shared, tasks = Choices(keywords, {}).without(OWN_KEYWORDS), []
+        for entry in (Entry.read(raw, shared) for raw in listed):
+            base = self._find_task(entry.name)
+            for label, values in entry.choices.variants(entry.label or base.name):
+                tasks.append(_with_keywords(base, values | {"name": label}))
+                if len(tasks) > MAX_TEST_TASKS:
+                    raise ValueError(f"there are over {MAX_TEST_TASKS}, which is the limit")
+        return tasks
 
     def _find_task(self, name: str) -> hm.Task:
         if name in hm.task_names():
@@ -208,7 +250,7 @@ class _Reader:
             raise ValueError(f"{varied[0]} is a list already; take it out of vary")
         choices = entry.choices.without({"seeds", "tasks"})
         # A constructor may require `total_steps`, so it is tried with its first task's.
-        budget = next((self._budgets[t] for t in self._tasks if only is None or t in only), {})
+        budget = next((t.budget for name, t in self._tasks.items() if not only or name in only), {})
         for label, values in choices.variants(entry.label or entry.name):
             if misplaced := sorted(values.keys() & _KEYS):
                 raise ValueError(f"{misplaced[0]} is the whole study's; put it at the top")
@@ -242,12 +284,28 @@ def _with_budget(settings: Table, budget: Table) -> Table:
     return Choices(settings, {}).over(Choices(budget, {})).fixed
 
 
-def _condition(variant: _Variant, task: hm.Task, budget: Table, options: Table) -> Condition:
-    settings = _with_budget(variant.settings, budget)
-    run, _ = plan_run(variant.algorithm, task, settings, **options)
-    identity = fingerprint(run.algorithm, run.settings, task.to_toml(), options)
+def _with_keywords(task: hm.Task, values: Table) -> hm.Task:
+    keywords = with_nones(values, hm.Task)
+    if "view_radius" in keywords:
+        keywords["view_radius"] = swapped(keywords["view_radius"], WHOLE_MAP_WORD, None)
+    with hinting_at_vary(keywords):
+        return task.replace(**keywords)
+
+
+def _condition(variant: _Variant, on: _TaskVariant, options: Table) -> Condition:
+    settings = _with_budget(variant.settings, on.budget)
+    run, _ = plan_run(variant.algorithm, on.task, settings, options, on.wrappers, on.test_tasks)
     return Condition(
-        variant.label, run.algorithm, run.settings, task, options, identity, variant.seeds
+        label=variant.label,
+        algorithm=run.algorithm,
+        settings=run.settings,
+        task=on.task,
+        wrappers=on.wrappers,
+        test_tasks=run.test_tasks,
+        options=options,
+        code_hash=run.code_hash,
+        fingerprint=fingerprint(header_of(run)),
+        seeds=variant.seeds,
     )
 
 

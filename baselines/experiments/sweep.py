@@ -13,9 +13,12 @@ from baselines.experiments.running.progress import SweepBar
 from baselines.experiments.study import Study, load_study
 from baselines.experiments.sweep_folder import failure_note, is_finished, run_folder, write_index
 from baselines.runs import storage
-from baselines.runs.files import locked
+from baselines.runs.checkpoints import Checkpoints
+from baselines.runs.loading import load
+from baselines.runs.locking import locked
 from hetero_mazes.extras import require_extra
 from hetero_mazes.validation import whole_number
+from hetero_mazes.writing import write_text
 
 MAX_JOBS = 1024
 
@@ -26,13 +29,16 @@ def sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    force: bool = False,
 ) -> Results:
     """Carry out the runs of `study` that `out` lacks, and return all of them.
 
     `jobs` runs go at once, by default on all cores, or on the Dask cluster at `scheduler`.
-    A run that fails does not stop the rest: it is in the results' `missing`.
+    A run that fails does not stop the rest: it is in the results' `missing`. Replacing a
+    sweep.json that is not as we wrote it needs `force`.
     """
-    fill(study if isinstance(study, Study) else load_study(study), out, jobs, scheduler, progress)
+    study = study if isinstance(study, Study) else load_study(study)
+    fill(study, out, jobs, scheduler, progress, force)
     return load_results(out)
 
 
@@ -42,6 +48,7 @@ def fill(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    force: bool = False,
 ) -> dict[Job, str | None]:
     """`sweep` without loading the results. Returns each run that it tried, and why any failed."""
     at_once = None if jobs is None else whole_number(jobs, "jobs", least=1, most=MAX_JOBS)
@@ -52,12 +59,12 @@ def fill(
         raise FileExistsError(f"{out} holds a single run; give the sweep another folder")
     with locked(Path(out)):
         to_do = []
-        for job in _jobs_of(study, Path(out)):
+        for job in _jobs_of(study, Path(out), force):
             failure_note(job.folder).unlink(missing_ok=True)
             try:
-                if not is_finished(job.folder):
+                if not _is_done(job.folder):
                     to_do.append(job)
-            except ValueError as error:
+            except (FileExistsError, storage.NewerFormat) as error:
                 tried[job] = _note_failure(job, str(error))
         if not to_do:
             return tried
@@ -77,9 +84,9 @@ def fill(
     return tried
 
 
-def _jobs_of(study: Study, out: Path) -> list[Job]:
+def _jobs_of(study: Study, out: Path, force: bool) -> list[Job]:
     """Seed by seed, so that a sweep stopped early is a smaller study, and not a lopsided one."""
-    index = write_index(study, out)
+    index = write_index(study, out, force)
     jobs: dict[Path, Job] = {}
     in_turns = sorted(
         (turn, number, seed)
@@ -92,9 +99,31 @@ def _jobs_of(study: Study, out: Path) -> list[Job]:
     return list(jobs.values())
 
 
+def _is_done(folder: Path) -> bool:
+    """A damaged run is moved aside, so that it is done again and nothing is deleted."""
+    try:
+        if not is_finished(folder):
+            Checkpoints(folder, every=0).read()
+            return False
+        run = load(folder)
+    except storage.NewerFormat:
+        raise
+    except (ValueError, FileNotFoundError) as damage:
+        aside = folder.rename(storage.free_name(folder.with_name(f"{folder.name}.damaged")))
+        warnings.warn(f"{damage}; that run is now in {aside}, and is done again", stacklevel=4)
+        return False
+    if "tests" not in run.options:
+        warnings.warn(
+            "some of these runs were saved without tests, so they are scored on their evaluations "
+            "or training episodes; for tests, sweep into another folder",
+            stacklevel=4,
+        )
+    return True
+
+
 def _note_failure(job: Job, text: str) -> str:
     job.folder.parent.mkdir(parents=True, exist_ok=True)
-    failure_note(job.folder).write_text(text, encoding="utf-8", errors="replace")
+    write_text(failure_note(job.folder), text.encode(errors="replace").decode())
     return text.partition("\n")[0]
 
 

@@ -13,9 +13,9 @@ from pydantic import BaseModel, StringConstraints
 
 from baselines.experiments.study import Study, fingerprint
 from baselines.runs import storage
-from baselines.runs.files import replacing
 from hetero_mazes.formats.reading import read_file
 from hetero_mazes.validation import located, validated
+from hetero_mazes.writing import output_file
 
 INDEX, RUNS = "sweep.json", "runs"
 _SAFE_NAME = r"^[A-Za-z0-9_-]+$"
@@ -28,12 +28,13 @@ class Listing(BaseModel):
     task: str
     folder: Annotated[str, StringConstraints(pattern=_SAFE_NAME)]
     seeds: list[int]
+    test_tasks: list[str] = []
 
 
 class Index(BaseModel):
     """What `sweep.json` holds."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     title: str
     conditions: list[Listing]
 
@@ -43,25 +44,41 @@ def is_finished(folder: Path) -> bool:
     if not (folder / storage.HEADER).exists():
         return False
     header = storage.read_header(folder)
-    found = fingerprint(header.algorithm, header.settings, header.task or "", header.options)
-    if not folder.parent.name.endswith(found) or folder.name != f"seed-{header.seed}":
-        raise ValueError(f"{folder} holds some other run; move it away")
+    if not folder.parent.name.endswith(fingerprint(header)) or folder.name != f"seed-{header.seed}":
+        raise FileExistsError(f"{folder} holds some other run; move it away")
     return header.finished
 
 
-def write_index(study: Study, out: Path) -> Index:
+def write_index(study: Study, out: Path, force: bool) -> Index:
     names = sorted(path.name for path in out.glob(f"{RUNS}/*_*"))
     folders = {name.rpartition("_")[2]: name for name in names if re.match(_SAFE_NAME, name)}
     listings = []
     for each in study.conditions:
         fresh = f"{slug(each.task.name)}_{slug(each.label)}_{each.fingerprint}"
         folder = folders.setdefault(each.fingerprint, fresh)
-        seeds = list(each.seeds)
-        listings.append(Listing(label=each.label, task=each.task.name, folder=folder, seeds=seeds))
+        listings.append(
+            Listing(
+                label=each.label,
+                task=each.task.name,
+                folder=folder,
+                seeds=list(each.seeds),
+                test_tasks=[task.name for task in each.test_tasks],
+            )
+        )
     index = Index(title=study.title, conditions=listings)
-    with replacing(out / INDEX) as draft:
+    with output_file(out / INDEX, force or _has_first_index(out)) as draft:
         draft.write_text(index.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return index
+
+
+def _has_first_index(out: Path) -> bool:
+    """Format version 1 kept no hashes, so its index is ours if it is just as we wrote them."""
+    try:
+        index = read_index(out)
+    except (OSError, ValueError):
+        return False
+    text = index.model_dump_json(indent=2, exclude_unset=True) + "\n"
+    return index.format_version == 1 and text == read_file(out / INDEX)
 
 
 def read_index(out: Path) -> Index:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from baselines.experiments.measuring.groups import Group, group_runs
 from baselines.experiments.measuring.intervals import estimate, share_of_runs
-from baselines.experiments.reporting.figures import learning_figure
+from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Section, picture_path
 from baselines.experiments.reporting.tables import to_text, write_table
 from baselines.experiments.reporting.wording import NOTHING, with_interval
@@ -29,11 +29,17 @@ TABLE_2 = {
     PROPOSED: ("100.8 ± 20.4", "yes", "13.5 ± 0.92", "79.4 ± 33.26"),
 }
 _HEADINGS = (
-    *("Learner", "Table\nrows", "Converged", "Steps,\nif converged"),
+    *(
+        "Learner",
+        "Table\nrows",
+        "Converged\nin 400 training\nepisodes",
+        "Greedy steps,\nif converged",
+    ),
     *("First 17-step\nepisode, if any", "Runs that\nhave one"),
 )
 _NOTES = (
     "Ours are means with 95% intervals; the paper's are means ± standard deviations of ten runs.",
+    "As in the paper, these are of each run's 400 training episodes, and not of its tests.",
     f"A run converged if its last {SETTLED_EPISODES} episodes all finish, in as many steps.",
     "A first 17-step episode can be luck. The maze is a reconstruction from the paper's text.",
 )

@@ -104,7 +104,7 @@ def who_gives_way(scenes: Sequence[Scene]) -> int:
 
 def giving_way(converged: Sequence[Run], out: Path) -> tuple[list[str], list[Picture]]:
     """How often each agent learned to give way, and an episode of each that did."""
-    played = [(run, scenes) for run in converged if all_arrived(scenes := replay(run))]
+    played = [(run, scenes) for run in converged if all_arrived(scenes := replay(run, greedy=True))]
     notes, pictures = [], []
     for agent in range(len(BEFORE_DOOR)):
         letter = agent_letter(agent)

@@ -10,9 +10,8 @@ import pandas as pd
 from baselines.experiments.measuring.groups import Group
 from baselines.experiments.measuring.intervals import estimate
 from baselines.experiments.measuring.measures import ends_optimal
-from baselines.experiments.measuring.phases import Phase, phases_of
-from baselines.experiments.reporting.wording import with_interval
-from baselines.runs.record import Run
+from baselines.experiments.measuring.phases import Phase
+from baselines.experiments.reporting.wording import what_was_played, with_interval
 
 # The names in yielding.toml.
 MAIN, SIMPLE = "Yield-v0", "YieldSimple-v0"
@@ -27,26 +26,25 @@ TESTS = (
     "Shorter, richer, steadier: the method's 95% interval over seeds lies wholly on the better "
     "side of each rival's, and its interquartile mean is more than 1% better. With few seeds "
     "that is weak evidence either way.",
-    "Shorter is by makespan and richer by the agents' summed rewards, in the last twentieth of the "
-    "phase's training episodes. Steadier is by the standard deviation of the makespan's "
-    "100-episode moving mean, in the second half of them.",
-    "Optimal: in more than half of the seeds, the phase's last greedy episode takes the planner's "
+    "Shorter is by makespan and richer by an agent's mean return, in the phase's last test. "
+    "Steadier is by the standard deviation of "
+    "the makespan's 100-episode moving mean, in the second half of the phase's training episodes.",
+    "Optimal: in more than half of the seeds, every episode of that test takes the planner's "
     "optimum. Misses: the opposite.",
 )
 
-Seeds = list[tuple[Run, Phase]]
+Seeds = list[Phase]
 
 
-def makespan(run: Run, phase: Phase) -> float:
-    return float(phase.training.final.makespan.mean())
+def makespan(phase: Phase) -> float:
+    return float(phase.series.last.makespan.mean())
 
 
-def reward(run: Run, phase: Phase) -> float:
-    final = run.episodes.iloc[phase.training.final.rows]
-    return float(final.filter(like="return_").sum(axis=1).mean())
+def reward(phase: Phase) -> float:
+    return float(phase.series.last.mean_return.mean())
 
 
-def spread(run: Run, phase: Phase) -> float:
+def spread(phase: Phase) -> float:
     late = pd.Series(phase.training.makespan[len(phase.training) // 2 :])
     return float(late.rolling(min(MOVING_EPISODES, len(late))).mean().std(ddof=0))
 
@@ -56,13 +54,13 @@ class Beats:
     """The first of `labels` does better than all of the others."""
 
     name: str
-    score: Callable[[Run, Phase], float]
+    score: Callable[[Phase], float]
     labels: Sequence[str]
     sign: int = 1  # -1 if more is better
 
     def judge(self, seeds: Mapping[str, Seeds]) -> tuple[bool, list[str]]:
         scores = {
-            label: estimate([self.score(*seed) for seed in seeds[label]]) for label in self.labels
+            label: estimate([self.score(seed) for seed in seeds[label]]) for label in self.labels
         }
         ours, *rivals = (self.sign * np.array(score) for score in scores.values())
         held = all(
@@ -85,12 +83,12 @@ class Optimal:
         return [self.label]
 
     def judge(self, seeds: Mapping[str, Seeds]) -> tuple[bool, list[str]]:
-        phases = [phase for _, phase in seeds[self.label]]
+        phases = seeds[self.label]
         count = sum(map(ends_optimal, phases))
-        steps = estimate([phase.judged.makespan[-1] for phase in phases]).value
+        steps = estimate([*map(makespan, phases)]).value
         figures = [
             f"{self.label}: optimal in {count} of {len(phases)}",
-            f"ends at {steps:.1f} steps; optimum {phases[0].judged.optimum[-1]:.0f}",
+            f"ends at {steps:.1f} steps; optimum {phases[0].series.last.optimum[-1]:.0f}",
         ]
         return count > len(phases) / 2, figures
 
@@ -127,14 +125,22 @@ CLAIMS: list[tuple[str, str, tuple[int, ...], Beats | Optimal]] = [
 ]
 
 
+def _what_was_played(phases: Seeds) -> str:
+    series = [phase.series for phase in phases]
+    played, judged_on = (
+        " and ".join(sorted({getattr(s, name) for s in series})) for name in ("played", "judged_on")
+    )
+    return what_was_played(played, min(len(s.last) for s in series), judged_on).replace("\n", " ")
+
+
 def verdicts(groups: Sequence[Group]) -> pd.DataFrame:
     """A row for each claim and phase. One whose runs are missing is not tested."""
     seeds: dict[tuple[str, int], dict[str, Seeds]] = {}
     for group in groups:
-        for run in group.runs:
-            for phase in phases_of(run):
+        for of_one_run in group.phases[0]:
+            for phase in of_one_run:
                 by_label = seeds.setdefault((group.task_name, phase.number), {})
-                by_label.setdefault(group.label, []).append((run, phase))
+                by_label.setdefault(group.label, []).append(phase)
     rows = []
     for claim, task, phases, test in CLAIMS:
         for number in phases:
@@ -144,6 +150,10 @@ def verdicts(groups: Sequence[Group]) -> pd.DataFrame:
             else:
                 held, figures = test.judge(by_label)
                 verdict = "held" if held else "not held"
+                judged = [phase for label in test.labels for phase in by_label[label]]
+                figures.append(
+                    "training episodes" if test is _STEADIER else _what_was_played(judged)
+                )
             when = "before the change" if number == BEFORE else "after the change"
             rows.append([f"{claim}\n({when})", test.name, verdict, "\n".join(figures)])
     return pd.DataFrame(rows, columns=["Claim", "Test", "Verdict", "Figures"])

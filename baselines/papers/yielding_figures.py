@@ -4,13 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
+import pandas as pd
+
 import hetero_mazes as hm
-from baselines.experiments.measuring.curves import STEPS, Curve, curve_of
+from baselines.experiments.measuring.curves import STEPS, Curve, curve_of_episodes
 from baselines.experiments.measuring.groups import Group
 from baselines.experiments.reporting import figures
 from baselines.experiments.reporting.page import Picture
 from baselines.papers.yielding_claims import MOVING_EPISODES
 from hetero_mazes.rendering import INK, agent_letter
+
+
+def _curve(
+    label: str, tables: list[pd.DataFrame], column: str, window: int | None = None
+) -> Curve | None:
+    return curve_of_episodes(label, [(t["total_steps"], t.get(column, [])) for t in tables], window)
 
 
 def experiment_figure(groups: Sequence[Group | None], path: Path) -> Picture:
@@ -20,7 +28,7 @@ def experiment_figure(groups: Sequence[Group | None], path: Path) -> Picture:
 
     def curves(column: str) -> list[Curve | None]:
         return [
-            curve_of(g.label, [run.episodes for run in g.runs], column, STEPS, MOVING_EPISODES)
+            _curve(g.label, [run.episodes for run in g.runs], column, MOVING_EPISODES)
             if g
             else None
             for g in groups
@@ -61,8 +69,7 @@ def bids_figure(groups: Sequence[Group], path: Path) -> Picture:
             bids = [run.logs["bids"]] if "bids" in run.logs else []
             for agent, axes in enumerate(panels):
                 curves = [
-                    curve_of(f"goal {goal}", bids, f"agent_{agent}/goal_{goal}", STEPS)
-                    for goal in goals
+                    _curve(f"goal {goal}", bids, f"agent_{agent}/goal_{goal}") for goal in goals
                 ]
                 figures.draw_curves(axes, curves, STEPS)
                 figures.mark_changes(axes, task, STEPS)

@@ -8,7 +8,7 @@ import safetensors
 import safetensors.numpy
 
 from baselines.algorithm import Arrays
-from baselines.runs.files import replacing
+from hetero_mazes.writing import replacing
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from baselines.algorithm import Arrays
+from baselines.runs import migrations
 from baselines.runs.arrays import fill, group, read_arrays, under, write_arrays
-from baselines.runs.storage import CHECKPOINT, CHECKPOINT_STATE
+from baselines.runs.storage import CHECKPOINT, CHECKPOINT_STATE, FORMAT_VERSION
 from baselines.runs.tables import GrowingTable
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.validation import located
@@ -23,9 +24,10 @@ DEFAULT_SECONDS = 30
 
 @dataclass
 class Checkpoint:
-    learner: Arrays
-    tally: Arrays
+    total_steps: int
     seconds: float
+    learner: Arrays
+    statistics: Arrays  # of the episodes under way, for `Recorder.add_step`
     tables: dict[str, GrowingTable] = field(default_factory=dict)
 
 
@@ -48,7 +50,7 @@ class Checkpoints:
     def is_due(self, total_steps: int) -> bool:
         return total_steps >= self.due_at_step or time.monotonic() >= self._due_at_time
 
-    def write(self, total_steps: int, checkpoint: Checkpoint) -> None:
+    def write(self, checkpoint: Checkpoint) -> None:
         self._folder.mkdir(exist_ok=True)
         new_rows: Arrays = {}
         for name, table in checkpoint.tables.items():
@@ -58,21 +60,24 @@ class Checkpoints:
             self._rows_saved[name] = table.length
         write_arrays(self._part(self._parts), new_rows)
         self._parts += 1
-        state = under("learner", checkpoint.learner) | under("tally", checkpoint.tally)
-        state |= {"counts": np.array([self._parts, total_steps])}
+        state = under("learner", checkpoint.learner) | under("statistics", checkpoint.statistics)
+        state["counts"] = np.array([self._parts, checkpoint.total_steps])
+        state["format_version"] = np.array([FORMAT_VERSION])
         write_arrays(self._state, state | {"seconds": np.array([checkpoint.seconds])})
-        self._schedule(total_steps)
+        self._schedule(checkpoint.total_steps)
 
     def read(self) -> Checkpoint | None:
         """The last whole checkpoint. Later ones follow on from it."""
         if not self._state.exists():
             return None
-        state = read_arrays(self._state)
+        state = migrations.checkpoint_state(read_arrays(self._state))
         counts, seconds = np.zeros(2, np.int64), np.zeros(1)
         with located(self._state):
             fill({"counts": counts, "seconds": seconds}, state)
         self._parts, total_steps = counts.tolist()
-        found = Checkpoint(group("learner", state), group("tally", state), seconds.item())
+        found = Checkpoint(
+            total_steps, seconds.item(), group("learner", state), group("statistics", state)
+        )
         for path in map(self._part, range(self._parts)):
             rows = read_arrays(path)
             with located(path):
@@ -100,7 +105,7 @@ def _add_rows(tables: dict[str, GrowingTable], arrays: Arrays) -> None:
     for key in sorted(arrays, key=lambda key: int(key.split("/")[1])):
         name, _, column = key.split("/", 2)
         parts.setdefault(name, {})[column] = arrays[key]
-    for name, columns in parts.items():
+    for name, columns in migrations.checkpoint_rows(parts).items():
         if len({values.size for values in columns.values()}) > 1:
             raise ValueError(f"the columns of {name!r} differ in length")
         if name in tables:

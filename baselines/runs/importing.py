@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import hetero_mazes as hm
-from baselines.runs.tables import EPISODE_COLUMNS, ZERO_IF_UNKNOWN, places_of
+from baselines.runs.tables import EPISODE_COLUMNS, IF_UNKNOWN, places_of
 
 
 def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
@@ -14,8 +14,8 @@ def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
     table = pd.DataFrame(episodes).reset_index(drop=True)
     if missing := [name for name in ("steps", "success") if name not in table]:
         raise ValueError(f"the column {missing[0]!r} is missing; there are {list(table.columns)}")
-    for name in EPISODE_COLUMNS:
-        if name in table:
+    for name, kind in EPISODE_COLUMNS.items():
+        if name in table and kind is not np.float64:
             table[name] = _counts(table[name], most=1 if name == "success" else np.inf)
     if "total_steps" not in table:
         table["total_steps"] = table["steps"].cumsum()
@@ -23,10 +23,10 @@ def checked_episodes(episodes: Any, task: hm.Task | None) -> pd.DataFrame:
         raise ValueError("total_steps falls; give one run's episodes, in the order that they ended")
     if task:
         table = table.assign(**places_of(table, task))
-    defaults = {"episode": np.arange(len(table)), **ZERO_IF_UNKNOWN}
+    defaults = {"episode": np.arange(len(table)), **IF_UNKNOWN}
     table = table.assign(**{name: value for name, value in defaults.items() if name not in table})
     others = [name for name in table if name not in EPISODE_COLUMNS]
-    return table[[*EPISODE_COLUMNS, *others]].astype(EPISODE_COLUMNS)
+    return table[[*EPISODE_COLUMNS, *others]].astype(EPISODE_COLUMNS | {"success": bool})
 
 
 def checked_evaluations(

@@ -6,14 +6,20 @@ from importlib import metadata
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, LoadsPolicy, Policy, SavesItself
-from baselines.catalog import as_json, make_algorithm
+from baselines.arena import adapted, require_same_spaces
+from baselines.catalog import as_json, is_at_hand, make_algorithm
+from baselines.runs import storage
 from baselines.runs.arrays import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
+from baselines.runs.tables import no_tests, to_frame
+from baselines.user_code import CONSENT
+from baselines.wrappers import WrapperRecord, as_arguments, describe, wrap
 from hetero_mazes.validation import located, whole_number
 
 _LIBRARIES = ("hetero-mazes", "numpy", "numba", "pettingzoo", "gymnasium", "pandas", "torch")
@@ -32,20 +38,28 @@ class Run:
     algorithm: str
     settings: dict[str, Any]
     seed: int
-    task: hm.Task | None  # None after training on a wrapped or foreign env
+    task: hm.Task | None  # None after training on another library's env
     env_name: str
     spaces: dict[str, str]  # by agent
     label: str = ""  # for tables and figures; by default the algorithm's name
     options: dict[str, Any] = field(default_factory=dict)  # those of `train` itself
     versions: dict[str, str] = field(default_factory=lambda: dict(library_versions()))
+    wrappers: list[WrapperRecord] = field(default_factory=list)
+    test_tasks: tuple[hm.Task, ...] = ()
+    code_hash: str | None = None  # of the user's own modules
+    has_label: bool = False  # from the user, who so vouches that runs with it are alike
+    is_described: bool = True  # the record tells it from any run that differs but by its seed
 
     episodes: pd.DataFrame = field(default_factory=pd.DataFrame)
     evaluations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    tests: pd.DataFrame = field(default_factory=lambda: to_frame(no_tests()))
     logs: dict[str, pd.DataFrame] = field(default_factory=dict)
+    total_steps: int = 0  # played in training, those of unfinished episodes included
     table_rows: float | None = None
     seconds: float | None = None
     policy_arrays: Arrays | None = None
-    env: ParallelEnv | None = None  # where there is no task; never saved
+    env: ParallelEnv | None = None  # if it is not a bare task's; never saved
+    may_import: bool = False  # the user has agreed to import the modules that it names
 
     def __post_init__(self) -> None:
         self.label = self.label or self.algorithm
@@ -81,19 +95,43 @@ class Run:
             spaces={},
             episodes=table,
             evaluations=tried,
+            total_steps=int(table["total_steps"].to_numpy().max(initial=0)),
         )
 
     @property
     def last_phase(self) -> int:
         """The phase in which training ended."""
-        return int(self.episodes["phase"].max()) if len(self.episodes) else 0
+        played = self.episodes.get("phase", ()), self.tests["training_phase"]
+        return int(max(np.asarray(phases).max(initial=0) for phases in played))
 
     @cached_property
     def learner(self) -> Algorithm:
-        """The algorithm with its settings. Asking for it imports the module that the run names."""
+        """The algorithm with its settings."""
         if not self.spaces:
             raise ValueError("this run holds only episodes, with no algorithm or policy to use")
+        if not (self.may_import or is_at_hand(self.algorithm)):
+            raise ValueError(f"this run would import {self.algorithm}; {CONSENT}")
         return make_algorithm(self.algorithm, self.settings)
+
+    def wrapped_env(self) -> ParallelEnv:
+        """The task inside the wrappers that it was trained in."""
+        if self.env is None:
+            trained = f"this run was trained under {describe(self.wrappers)}"
+            if (arguments := as_arguments(self.wrappers)) is None or self.task is None:
+                raise ValueError(
+                    f"{trained}, which it cannot rebuild; pass the wrapped env, or wrappers=[...]"
+                )
+            if not self.may_import:
+                names = ", ".join(record["name"] for record in self.wrappers)
+                raise ValueError(f"{trained}, so it would import {names}; {CONSENT}")
+            self.env = wrap(hm.parallel_env(adapted(self.task, self.learner)), arguments)[0]
+        return self.env
+
+    def require_fit(self, env: ParallelEnv) -> None:
+        """Raise unless this run's policy would read the observations of `env` rightly."""
+        came_wrapped = as_arguments(self.wrappers) is None  # and so was played as it came
+        played = self.task and (self.task if came_wrapped else adapted(self.task, self.learner))
+        require_same_spaces(self.spaces, played, env)
 
     @cached_property
     def policy(self) -> Policy:
@@ -113,9 +151,7 @@ class Run:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run where `load` finds it. A folder that holds another run is refused."""
-        from baselines.runs.storage import save
-
-        save(self, folder)
+        storage.save(self, folder)
 
     def __getstate__(self) -> dict[str, Any]:
         """Between processes a policy travels as arrays, where it can."""

@@ -1,35 +1,53 @@
-"""A run's folder. docs/runs.md describes it.
+"""Writing a run's folder. docs/runs.md describes it.
 
 `run.json` is written first, to claim the folder, and again last, to say that the rest is whole.
 """
 
+import hashlib
+import itertools
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel, StringConstraints
 
-import hetero_mazes as hm
-from baselines.runs.arrays import read_arrays, write_arrays
-from baselines.runs.files import locked, replacing
-from baselines.runs.record import Run
-from baselines.runs.tables import EPISODE_COLUMNS, places_of
+from baselines.runs import migrations
+from baselines.runs.arrays import write_arrays
+from baselines.runs.locking import locked
 from hetero_mazes.validation import located, validated
+from hetero_mazes.writing import replacing, write_text
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from baselines.runs.record import Run
+
+FORMAT_VERSION = 2
 HEADER, POLICY, CHECKPOINT = "run.json", "policy.safetensors", "checkpoint"
-EPISODES, EVALUATIONS, TENSORBOARD = "episodes.csv", "evaluations.csv", "tensorboard"
-CHECKPOINT_STATE = "state.safetensors"
+EPISODES, EVALUATIONS, TESTS = "episodes.csv", "evaluations.csv", "tests.csv"
+TENSORBOARD, CHECKPOINT_STATE = "tensorboard", "state.safetensors"
 LOG_NAME = r"^[A-Za-z0-9_-]+$"  # it becomes part of a file's name
 
 Folder = str | PathLike[str]
+
+
+class NewerFormat(ValueError):
+    """A run that is sound, as far as we know, but from a later release."""
+
+
+class Wrapper(BaseModel):
+    name: str
+    settings: dict[str, Any] | None
+
+
+class TableEnd(BaseModel):
+    """Enough to notice that a table was cut short, however it has been saved since."""
+
+    rows: int
+    last_value: str
 
 
 class Header(BaseModel):
@@ -37,37 +55,45 @@ class Header(BaseModel):
 
     format_version: int
     finished: bool
+    failure: str | None = None  # why an unfinished run stopped, if it raised an error
     algorithm: str
     label: str
+    has_label: bool
     settings: dict[str, Any]
+    code_hash: str | None = None
+    is_described: bool
     seed: int
     options: dict[str, Any]
     env_name: str
     task: str | None  # a scenario file's text
+    wrappers: list[Wrapper]
+    test_tasks: list[str] = []
     spaces: dict[str, str]
     versions: dict[str, str]
+    total_steps: int = 0
     table_rows: float | None
     seconds: float | None
     has_policy: bool
+    policy_hash: str | None = None
     logs: list[Annotated[str, StringConstraints(pattern=LOG_NAME)]]
-
-    def to_run(self) -> Run:
-        """The run without its tables and policy."""
-        task = None if self.task is None else _task_from_toml(self.task)
-        return Run(task=task, **{name: getattr(self, name) for name in _SAME_IN_BOTH})
-
-    def describes(self, run: Run) -> bool:
-        """Whether `run` is the same experiment, however far either has got."""
-        mine = self.to_run()
-        identity = "algorithm", "settings", "seed", "task"
-        return all(getattr(mine, name) == getattr(run, name) for name in identity)
+    tables: dict[str, TableEnd] = {}  # by file
 
 
-_task_from_toml = lru_cache(1)(hm.Task.from_toml)  # a sweep has many runs of each task
-_SAME_IN_BOTH = (
-    *("algorithm", "label", "settings", "seed", "options", "env_name", "spaces"),
-    *("versions", "table_rows", "seconds"),
-)
+SAME_IN_A_RUN = {
+    *("algorithm", "label", "has_label", "settings", "code_hash", "is_described", "seed"),
+    *("options", "env_name", "wrappers", "spaces", "versions", "total_steps", "table_rows"),
+    "seconds",
+}
+_IDENTITY = {"algorithm", "settings", "seed", "task", "wrappers"}
+
+
+def log_file(name: str) -> str:
+    return f"log-{name}.csv"
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_header(folder: Folder) -> Header:
@@ -78,114 +104,111 @@ def read_header(folder: Folder) -> Header:
         fields = json.loads(path.read_text(encoding="utf-8-sig"))
         if not isinstance(fields, dict) or not isinstance(fields.get("format_version"), int):
             raise ValueError("this is not the header of a run: it has no format_version")
-        if fields["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"the format is version {fields['format_version']}, and this release reads up to "
-                f"{FORMAT_VERSION}; upgrade hetero-mazes"
-            )
-        return validated(Header, fields)
+        if fields["format_version"] <= FORMAT_VERSION:
+            return validated(Header, migrations.header(fields))
+    raise NewerFormat(
+        f"{path}: the format is version {fields['format_version']}, and this release reads up to "
+        f"{FORMAT_VERSION}; upgrade hetero-mazes"
+    )
 
 
-def _write_header(run: Run, folder: Path, finished: bool) -> None:
-    header = Header(
+def header_of(run: "Run") -> Header:
+    return Header(
         format_version=FORMAT_VERSION,
-        finished=finished,
+        finished=False,
         task=run.task.to_toml() if run.task else None,
+        test_tasks=[task.to_toml() for task in run.test_tasks],
         has_policy=run.policy_arrays is not None,
         logs=list(run.logs),
-        **{name: getattr(run, name) for name in _SAME_IN_BOTH},
+        **{name: getattr(run, name) for name in SAME_IN_A_RUN},
     )
-    with replacing(folder / HEADER) as draft:
-        draft.write_text(json.dumps(header.model_dump(), indent=2) + "\n", encoding="utf-8")
 
 
-def _is_unfinished(run: Run, folder: Path) -> bool:
-    """Whether `folder` holds a start of this same run. Raises if it holds anything else of ours."""
-    if (folder / HEADER).exists():
-        header = read_header(folder)
-        if not header.finished and header.describes(run):
-            return True
-        raise FileExistsError(f"{folder} already holds a run; choose another folder")
-    for pattern in (EPISODES, EVALUATIONS, POLICY, CHECKPOINT, TENSORBOARD, _log_file("*")):
-        for path in folder.glob(pattern):
-            raise FileExistsError(f"a run would overwrite {path}; choose another folder")
-    return False
+def _write_header(header: Header, folder: Path, **changes: Any) -> None:
+    fields = header.model_copy(update=changes).model_dump()
+    write_text(folder / HEADER, json.dumps(fields, indent=2) + "\n")
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Those that have the names of a run's files."""
+    names = HEADER, EPISODES, EVALUATIONS, TESTS, POLICY, CHECKPOINT, TENSORBOARD, log_file("*")
+    return [path for name in names for path in folder.glob(name)]
+
+
+def free_name(stem: Path) -> Path:
+    """The first of `stem-1`, `stem-2` and so on that does not exist."""
+    names = (stem.with_name(f"{stem.name}-{number}") for number in itertools.count(1))
+    return next(path for path in names if not path.exists())
+
+
+def _claim(run: "Run", folder: Path) -> None:
+    """Raises unless `folder` is free, holds a start of this same run, or a run that only failed."""
+    header, found = header_of(run), _files_in(folder)
+    if folder / HEADER in found:
+        old = read_header(folder)
+        is_same = old.model_dump(include=_IDENTITY) == header.model_dump(include=_IDENTITY)
+        if old.failure and not (folder / CHECKPOINT / CHECKPOINT_STATE).exists():
+            (aside := free_name(folder / "failed")).mkdir()
+            for path in reversed(found):  # the header last, so that a crash leaves no stray files
+                path.rename(aside / path.name)
+        elif old.finished or not is_same:
+            raise FileExistsError(f"{folder} already holds a run; choose another folder")
+    elif found:
+        raise FileExistsError(f"a run would overwrite {found[0]}; choose another folder")
+    _write_header(header, folder)
 
 
 @contextmanager
-def claiming(run: Run, folder: Path) -> Iterator[None]:
-    """Hold `folder` for a run in training. One that is refused before it saves any gives it up."""
-    checkpoint = folder / CHECKPOINT / CHECKPOINT_STATE
+def claiming(run: "Run", folder: Path) -> Iterator[None]:
+    """Hold `folder` for a run in training."""
     with locked(folder):
-        if _is_unfinished(run, folder) and checkpoint.exists():
+        if (folder / CHECKPOINT / CHECKPOINT_STATE).exists() and (folder / HEADER).exists():
             raise FileExistsError(
-                f"{folder} already holds a start of this run; `hetero-baselines resume {folder}`"
+                f"{folder} already holds a start of a run; `hetero-baselines resume {folder}`"
             )
-        _write_header(run, folder, finished=False)
-        try:
+        _claim(run, folder)
+        with noting_failure(run, folder):
             yield
-        except (ValueError, TypeError):
-            if not checkpoint.exists():
-                for name in (CHECKPOINT, TENSORBOARD):
-                    shutil.rmtree(folder / name, ignore_errors=True)
-                (folder / HEADER).unlink()
-            raise
 
 
-def save(run: Run, folder: Folder) -> None:
+@contextmanager
+def noting_failure(run: "Run", folder: Path) -> Iterator[None]:
+    """A run that raises an error keeps its record, with the cause."""
+    try:
+        yield
+    except Exception as error:
+        with suppress(OSError):  # the error may be a full disk
+            if not read_header(folder).finished:  # as when a last warning is made an error
+                _write_header(header_of(run), folder, failure=f"{type(error).__name__}: {error}")
+        raise
+
+
+def save(run: "Run", folder: Folder) -> None:
     """Write `run` to a free folder, or to one that this same run left unfinished."""
     folder = Path(folder)
     with locked(folder):
-        if not _is_unfinished(run, folder):
-            _write_header(run, folder, finished=False)
+        _claim(run, folder)
         complete(run, folder)
 
 
-def complete(run: Run, folder: Path) -> None:
+def complete(run: "Run", folder: Path) -> None:
     """Write everything to the folder that `run` has claimed."""
-    logs = {_log_file(name): table for name, table in run.logs.items()}
-    for name, table in {EPISODES: run.episodes, EVALUATIONS: run.evaluations, **logs}.items():
+    tables = {EPISODES: run.episodes, EVALUATIONS: run.evaluations, TESTS: run.tests}
+    tables |= {log_file(name): table for name, table in run.logs.items()}
+    for name, table in tables.items():
         with replacing(folder / name) as draft:
             table.to_csv(draft, index=False)
+    policy_hash = None
     if run.policy_arrays is not None:
         write_arrays(folder / POLICY, run.policy_arrays)
-    _write_header(run, folder, finished=True)
+        policy_hash = file_hash(folder / POLICY)
+    ends = {name: end_of(table) for name, table in tables.items()}
+    _write_header(header_of(run), folder, finished=True, tables=ends, policy_hash=policy_hash)
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
 
 
-def load(folder: Folder) -> Run:
-    """The run saved in `folder`. No module that it names is imported until its policy is used."""
-    header, folder = read_header(folder), Path(folder)
-    if not header.finished:
-        raise ValueError(f"the run in {folder} is unfinished; `hetero-baselines resume {folder}`")
-    with located(folder / HEADER):
-        run = header.to_run()
-    run.episodes = _read_episodes(folder / EPISODES, run.task)
-    run.evaluations = _read_episodes(folder / EVALUATIONS, run.task)
-    run.logs = {name: _read_table(folder / _log_file(name)) for name in header.logs}
-    run.policy_arrays = read_arrays(folder / POLICY) if header.has_policy else None
-    return run
-
-
-def _log_file(name: str) -> str:
-    return f"log-{name}.csv"
-
-
-def _read_table(path: Path) -> pd.DataFrame:
-    with located(path):
-        return pd.read_csv(path)
-
-
-def _read_episodes(path: Path, task: hm.Task | None) -> pd.DataFrame:
-    table = _read_table(path)
-    with located(path):
-        if missing := [name for name in EPISODE_COLUMNS if name not in table]:
-            raise ValueError(f"the column {missing[0]!r} is missing")
-        if table.empty:  # a header alone does not tell pandas the types
-            return pd.DataFrame({n: np.zeros(0, EPISODE_COLUMNS.get(n, float)) for n in table})
-        for name, kind in EPISODE_COLUMNS.items():
-            if table[name].dtype != kind:
-                raise ValueError(f"the column {name!r} must hold only {kind.__name__} values")
-        if task:
-            places_of(table, task)
-    return table
+def end_of(table: pd.DataFrame) -> TableEnd:
+    last: Any = table.iat[-1, -1] if table.size else None
+    return TableEnd(
+        rows=len(table), last_value=f"{last + 0.0:.6g}" if pd.api.types.is_number(last) else ""
+    )

@@ -5,39 +5,87 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Episodes
+from baselines.episode_statistics import UNKNOWN
 from hetero_mazes.validation import refuse_unknown
 
+EPISODES, EVALUATIONS, TESTS = ".episodes", ".evaluations", ".tests"  # no log can have these names
 EPISODE_COLUMNS: dict[str, type] = {
     "episode": np.int64,
     "total_steps": np.int64,
     "phase": np.int64,
     "maze": np.int64,
     "steps": np.int64,
-    "success": np.bool_,
+    "success": np.int8,  # 1, 0 or UNKNOWN; in a DataFrame, true, false or missing
     "collisions": np.int64,
+    "arrival_rate": np.float64,
+    "sum_of_costs": np.float64,
 }
-ZERO_IF_UNKNOWN = {"phase": 0, "maze": 0, "collisions": 0}
+TEST_COLUMNS: dict[str, type] = {
+    "test_task": np.int64,
+    "training_phase": np.int64,
+    "whole": np.bool_,
+    "greedy": np.bool_,
+    **EPISODE_COLUMNS,
+    "mean_return": np.float64,
+}
+IF_UNKNOWN = {
+    "phase": 0,
+    "maze": 0,
+    "collisions": 0,
+    "arrival_rate": np.nan,
+    "sum_of_costs": np.nan,
+}
+
+
+def checked_columns(episodes: Episodes, agents: int) -> Arrays:
+    """`episodes` with every column, as new arrays of the right types and shapes."""
+    refuse_unknown("column", episodes, (*EPISODE_COLUMNS, "returns"))
+    count = np.size(episodes.get("steps", 0))
+    given = {"episode": 0, **IF_UNKNOWN, **episodes}
+    if missing := [name for name in (*EPISODE_COLUMNS, "returns") if name not in given]:
+        raise ValueError(f"episodes need {' and '.join(missing)} too")
+    returns = np.asarray(given["returns"], np.float64)
+    if returns.size != count * agents:
+        raise ValueError(f"returns has shape {returns.shape}, not ({count}, {agents} agents)")
+    return _filled(EPISODE_COLUMNS, given, count) | {"returns": returns.reshape(count, agents)}
 
 
 def episode_columns(episodes: Episodes, agents: Sequence[Any], first: int = 0) -> Arrays:
     """The columns of `run.episodes`, with the episodes numbered from `first`."""
-    refuse_unknown("column", episodes, (*EPISODE_COLUMNS, "returns"))
-    count = np.size(episodes.get("steps", 0))
-    given = {"episode": np.arange(first, first + count), **ZERO_IF_UNKNOWN, **episodes}
-    if missing := [name for name in (*EPISODE_COLUMNS, "returns") if name not in given]:
-        raise ValueError(f"episodes need {' and '.join(missing)} too")
-    columns: Arrays = {}
-    for name, kind in EPISODE_COLUMNS.items():
-        columns[name] = np.empty(count, kind)
-        columns[name][:] = given[name]
-    returns = np.asarray(given["returns"], np.float64)
-    if returns.size != count * len(agents):
-        raise ValueError(f"returns has shape {returns.shape}, not ({count}, {len(agents)} agents)")
-    by_agent = returns.reshape(count, len(agents)).T
-    return columns | {f"return_{agent}": row for agent, row in zip(agents, by_agent, strict=True)}
+    columns = checked_columns(episodes, len(agents))
+    columns["episode"] = np.arange(first, first + len(columns["steps"]))
+    by_agent = zip(agents, columns.pop("returns").T, strict=True)
+    return columns | {f"return_{agent}": returns for agent, returns in by_agent}
+
+
+def columns_of_test(played: Arrays, facts: Mapping[str, Any]) -> Arrays:
+    """The columns of `run.tests`, where `facts` hold for all of the episodes."""
+    given = {**played, **facts, "mean_return": played["returns"].mean(axis=1)}
+    return _filled(TEST_COLUMNS, given, len(played["steps"]))
+
+
+def no_tests() -> Arrays:
+    return {name: np.zeros(0, kind) for name, kind in TEST_COLUMNS.items()}
+
+
+def _filled(types: Mapping[str, type], given: Mapping[str, Any], count: int) -> Arrays:
+    columns: Arrays = {name: np.empty(count, kind) for name, kind in types.items()}
+    for name, values in columns.items():
+        values[:] = given[name]
+    return columns
+
+
+def to_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Shares the columns' memory."""
+    if (success := columns.get("success")) is not None and success.dtype == np.int8:
+        unknown = success == UNKNOWN
+        flags = pd.arrays.BooleanArray(success == 1, unknown) if unknown.any() else success != 0
+        columns = {**columns, "success": flags}
+    return pd.DataFrame(columns, copy=False)
 
 
 def places_of(episodes: Any, task: hm.Task) -> Arrays:
@@ -58,15 +106,6 @@ def places_of(episodes: Any, task: hm.Task) -> Arrays:
     return {"phase": phases, "maze": mazes}
 
 
-def no_episodes(agents: Sequence[Any]) -> Arrays:
-    empty: Episodes = {"steps": [], "total_steps": [], "success": [], "returns": []}
-    return episode_columns(empty, agents)
-
-
-def episode_frame(episodes: Episodes, agents: Sequence[Any]) -> pd.DataFrame:
-    return pd.DataFrame(episode_columns(episodes, agents))
-
-
 class GrowingTable:
     """Columns with the names and types of the first that it is given."""
 
@@ -83,13 +122,20 @@ class GrowingTable:
             self._bytes[name] += np.asarray(columns[name], kind).tobytes()
         self.length += np.size(next(iter(columns.values())))
 
+    def column(self, name: str, first: int = 0) -> NDArray[Any]:
+        return np.frombuffer(self._bytes[name], self.types[name])[first:].copy()
+
     def rows_from(self, first: int) -> Arrays:
-        return {
-            name: np.frombuffer(self._bytes[name], kind)[first:].copy()
-            for name, kind in self.types.items()
-        }
+        return {name: self.column(name, first) for name in self.types}
+
+    def cut(self, length: int) -> None:
+        """Keep only the first rows."""
+        for name, kind in self.types.items():
+            del self._bytes[name][length * kind.itemsize :]
+        self.length = length
 
     def to_frame(self) -> pd.DataFrame:
         """Shares the table's memory, so nothing can be added afterwards."""
-        columns = {name: np.frombuffer(self._bytes[name], t) for name, t in self.types.items()}
-        return pd.DataFrame(columns, copy=False)
+        return to_frame(
+            {name: np.frombuffer(self._bytes[name], t) for name, t in self.types.items()}
+        )

@@ -66,6 +66,9 @@ class TabularLearner(EpisodicBudget):
         largest = max(abs(getattr(task, f"{kind}_reward", 0)) for kind in kinds)
         return dataclasses.replace(self, initial_q=largest / 5000 or 0.1)
 
+    def require_room(self, env: ParallelEnv) -> None:
+        read_spaces(env)
+
     def load_policy(self, arrays: Arrays) -> TabularPolicy:
         sizes, actions = (arrays[name].astype(np.int64) for name in ("state_sizes", "num_actions"))
         shaped = sizes.ndim == 2 and sizes.size and actions.shape == sizes.shape[:1]

@@ -13,7 +13,8 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent
-from baselines.playing import StepResult, as_columns, play_episode
+from baselines.episode_statistics import EPISODE, as_columns, count_agent, finish_episode
+from baselines.playing import MonitoredEnv, StepResult, play_episode
 from baselines.tabular.steps import Memory, Method, compiled, steps_from_python, steps_of
 from hetero_mazes import engine
 from hetero_mazes.engine import Floats, Ints, Records, play_step, see_positions, start_episode
@@ -23,15 +24,8 @@ from hetero_mazes.validation import whole_number
 if TYPE_CHECKING:
     from baselines.tabular.policy import TabularPolicy
 
-RESULT = engine.record_type(
-    total_steps=np.int64,
-    phase=np.int64,
-    maze=np.int64,
-    steps=np.int64,
-    success=np.bool_,
-    collisions=np.int64,
-)
 COUNTS = engine.record_type(total_steps=np.int64, episodes=np.int64, is_playing=np.bool_)
+_NO_STREAMS = np.zeros(0, np.uint64)
 _AGENT_STEPS_A_CALL = 2**21  # Ctrl-C waits for compiled code to return
 
 
@@ -57,10 +51,13 @@ def _fused_loop(method: Method, pair_widths: tuple[int, int] | None) -> Callable
         all_counts: Records,
         results: Records,
         returns: Floats,
+        costs: Ints,
+        streams: Any,
         until_step: int,
     ) -> bool:
         """Play until `results` is full or an episode ends at `until_step` or later, and say so.
         It may return false at any step before that, and goes on from there when called again.
+        If there are `streams`, each episode starts the env from one of its own.
         """
         layout, rules, state = world.layout, world.rules, world.state
         counts, episode, agents = all_counts[0], state.episodes[0], state.agents[0]
@@ -71,33 +68,37 @@ def _fused_loop(method: Method, pair_widths: tuple[int, int] | None) -> Callable
         for _ in range(_AGENT_STEPS_A_CALL // len(minds)):
             if not has_room(memory):
                 break
+            result = results[counts.episodes]
             if not counts.is_playing:
+                if len(streams):
+                    episode.stream = streams[counts.episodes]
                 start_episode(layout, rules, state, 0, counts.total_steps)
                 see_positions(world, 0, observations)
                 for i in range(len(minds)):
                     minds[i].active = agents[i].active
+                    count_agent(result, costs, i, agents[i].goal != engine.NO_GOAL, False)
                 counts.is_playing = True
 
             choose(memory, minds, observations, actions, pace.epsilon, pace.learning)
             play_step(layout, rules, state, 0, world.claims, actions)
             see_positions(world, 0, observations)
             counts.total_steps += 1
-            result = results[counts.episodes]
+            result.steps += 1
             for i in range(len(minds)):
                 mind, agent = minds[i], agents[i]
                 mind.reward, mind.goal, mind.collided = agent.reward, agent.goal, agent.collided
                 mind.active, mind.terminated = agent.active, episode.terminated
                 returns[counts.episodes, i] += agent.reward
-                result.collisions += agent.collided
+                count_agent(result, costs, i, agent.goal != engine.NO_GOAL, agent.collided)
             is_over = episode.terminated or episode.truncated
             if pace.learning:
                 learn(memory, minds, observations, is_over)
 
             if is_over:
                 maze = layout.mazes[episode.maze]
-                result.total_steps, result.steps = counts.total_steps, episode.steps
+                result.total_steps = counts.total_steps
                 result.phase, result.maze = maze.phase, maze.index_in_pool
-                result.success = episode.terminated
+                finish_episode(result, costs, rules.max_cycles)
                 counts.episodes += 1
                 counts.is_playing = False
                 if counts.episodes == len(results) or counts.total_steps >= until_step:
@@ -116,27 +117,32 @@ class CompiledLoop:
         self._task, self._policy = task, policy
         self._world = engine.build_single_world(task, hm.step_limit(task))
         self._observations = np.zeros((task.num_agents, policy.width), np.int64)
-        self._actions = np.zeros(task.num_agents, np.int64)
+        self._actions, self._costs = np.zeros((2, task.num_agents), np.int64)
 
     def begin(self, env_seed: int, learner_seed: int) -> None:
         self._world.state.episodes["stream"] = engine.new_streams(env_seed, 1)
         self._minds = self._policy.new_minds(learner_seed)
         self._counts = np.zeros(1, COUNTS)
 
-    def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
-        """At most `episodes`, and none after the first that ends at `until_step` or later."""
+    def play(
+        self, pace: Pace, episodes: int, until_step: int = MAX_COUNT, seed: int | None = None
+    ) -> Arrays:
+        """At most `episodes`, and none after the first that ends at `until_step` or later.
+
+        With a `seed`, the env of episode i is seeded with `seed + i`, as a batch's copy i is.
+        """
         policy, episodes = self._policy, whole_number(episodes, "episodes", least=1)
         widths = policy.width, policy.memory[0].keys.shape[2]
         play = _fused_loop(policy.method, widths if policy.num_agents == 2 else None)
-        results, returns = np.zeros(episodes, RESULT), np.zeros((episodes, policy.num_agents))
+        results, returns = np.zeros(episodes, EPISODE), np.zeros((episodes, policy.num_agents))
         self._counts["episodes"] = 0
         maze = self._world, self._observations, self._actions
-        progress = self._counts, results, returns, until_step
+        streams = _NO_STREAMS if seed is None else engine.new_streams(seed, episodes)
+        progress = self._counts, results, returns, self._costs, streams, until_step
         while not play(*maze, policy.memory, self._minds, pace, *progress):
             policy.make_room()
         played = self._counts["episodes"][0]
-        columns = {name: results[name][:played] for name in RESULT.names or ()}
-        return columns | {"returns": returns[:played]}
+        return as_columns(results[:played], returns[:played])
 
     def between_episodes(self) -> Arrays:
         """Views of all that one episode hands to the next, apart from the policy."""
@@ -151,7 +157,7 @@ class PlainLoop:
     """To `play_episode` it is a policy, which also learns after each step."""
 
     def __init__(self, env: ParallelEnv, policy: "TabularPolicy") -> None:
-        self._env, self._policy = env, policy
+        self._env, self._monitored, self._policy = env, MonitoredEnv(env), policy
 
     def begin(self, env_seed: int, learner_seed: int) -> None:
         self._seed: int | None = env_seed
@@ -161,10 +167,10 @@ class PlainLoop:
     def play(self, pace: Pace, episodes: int, until_step: int = MAX_COUNT) -> Arrays:
         """One episode, which is slow enough to be worth reporting at once."""
         self._pace = pace
-        row = play_episode(self._env, self, self._seed, None, False, self._learn)
-        self._seed, before = None, self._total_steps
-        self._total_steps += row["steps"]
-        return as_columns([row], before)
+        seeds, self._seed = (self._seed, None), None
+        row = play_episode(self._monitored, self, seeds, False, self._total_steps, self._learn)
+        self._total_steps = int(row["total_steps"][0])
+        return row
 
     def reset(self, env: ParallelEnv, seed: int | None) -> None:
         self._policy.reset(env, None)

@@ -18,6 +18,8 @@ from baselines.tabular.steps import MIND, Memory, Method, steps_from_python
 from baselines.tabular.table import Table, grown, read_table, table_arrays
 from hetero_mazes.engine import Ints, Records, new_streams
 
+_MOST_LOOPS = 64  # kept for the mazes that a run's tests come back to
+
 
 def read_spaces(env: ParallelEnv) -> tuple[Ints, Ints]:
     """How many values each part of each agent's observation has (padded with 1), and actions."""
@@ -126,12 +128,12 @@ class TabularPolicy:
 
     def play(self, task: hm.Task, episodes: int, seed: int, greedy: bool) -> Episodes:
         if id(task) not in self._loops:  # a loop keeps its task alive, so ids are not reused
-            if len(self._loops) > len(task.changes):
+            if len(self._loops) > _MOST_LOOPS:
                 self._loops.clear()
             self._loops[id(task)] = CompiledLoop(task, self)
         loop = self._loops[id(task)]
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
-        return loop.play(self._without_learning(greedy), episodes)
+        return loop.play(self._without_learning(greedy), episodes, seed=seed)
 
     def arrays(self) -> Arrays:
         arrays = {"state_sizes": self.state_sizes, "num_actions": self.num_actions}

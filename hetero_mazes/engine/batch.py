@@ -21,7 +21,7 @@ from hetero_mazes.engine.arrays import (
     unsigned,
 )
 from hetero_mazes.engine.drawing import Output
-from hetero_mazes.engine.episode import play_step, start_episode
+from hetero_mazes.engine.episode import play_step, start_episode, start_in_maze
 from hetero_mazes.engine.optics import Optics
 from hetero_mazes.engine.outline import is_worth_outlining
 from hetero_mazes.engine.sensors import see_positions, view_drawer
@@ -55,6 +55,13 @@ class Kernels(NamedTuple):
 def restart_all(world: World, total_steps: int) -> None:
     for copy in range(unsigned(len(world.state.episodes))):
         start_episode(world.layout, world.rules, world.state, copy, total_steps)
+
+
+@with_fixed_types
+@entry_point
+def restart_in_mazes(world: World, mazes: Ints) -> None:
+    for copy in range(unsigned(len(mazes))):
+        start_in_maze(world.layout, world.rules, world.state, copy, mazes[copy])
 
 
 @jitable

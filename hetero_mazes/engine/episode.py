@@ -10,15 +10,18 @@ from hetero_mazes.engine.random_stream import below
 @jitable
 def start_episode(layout: Layout, rules: Rules, state: State, copy: int, total_steps: int) -> None:
     """Draw a maze from the phase that `total_steps` has reached, and put the agents on it."""
-    episode, agents, taken = state.episodes[copy], state.agents[copy], state.taken[copy]
     reached = len(layout.phases) - 1
     while reached > 0 and layout.phases[reached].begins_at > total_steps:
         reached -= 1
     phase = layout.phases[reached]
-    episode.maze = phase.first_maze + (
-        below(episode, phase.num_mazes) if phase.num_mazes > 1 else 0
-    )
-    episode.steps = 0
+    drawn = below(state.episodes[copy], phase.num_mazes) if phase.num_mazes > 1 else 0
+    start_in_maze(layout, rules, state, copy, phase.first_maze + drawn)
+
+
+@jitable
+def start_in_maze(layout: Layout, rules: Rules, state: State, copy: int, maze: int) -> None:
+    episode, agents, taken = state.episodes[copy], state.agents[copy], state.taken[copy]
+    episode.maze, episode.steps = maze, 0
     episode.terminated = episode.truncated = False
 
     for goal in range(len(taken)):

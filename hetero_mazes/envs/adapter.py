@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hetero_mazes.envs.parallel import MazeEnv
 from hetero_mazes.envs.vector import VectorEnv
@@ -51,3 +51,6 @@ class Adapter(Generic[Inner]):
 
     def pin_phase(self, phase: int | None) -> None:
         self.inner.pin_phase(phase)
+
+    def pin_maze(self, index: ArrayLike | None) -> None:
+        self.inner.pin_maze(index)

@@ -7,11 +7,17 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Space
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hetero_mazes import engine
 from hetero_mazes.engine.arrays import build_phases
-from hetero_mazes.engine.batch import INFO_KEYS, InfoArray, kernels_for, restart_all
+from hetero_mazes.engine.batch import (
+    INFO_KEYS,
+    InfoArray,
+    kernels_for,
+    restart_all,
+    restart_in_mazes,
+)
 from hetero_mazes.envs.global_state import StateEncoder
 from hetero_mazes.envs.scenes import take_scene
 from hetero_mazes.envs.snapshots import Snapshot, read_snapshot, take_snapshot
@@ -47,6 +53,7 @@ class Copies:
         self._max_cycles = step_limit(task)
         self._total_steps = 0
         self._has_reset = False
+        self._pinned_mazes: Array | None = None
         self.possible_agents = list(self._spaces.agents)
         self.render_mode = task.render_mode
         self.metadata = {
@@ -77,10 +84,24 @@ class Copies:
         return engine.build_world(self._layout, rules, self._optics, self._state, self._final)
 
     def _restart(self, seed: int | None) -> None:
+        mazes = None if self._pinned_mazes is None else self._in_layout(self._pinned_mazes)
         if seed is not None or not self._has_reset:
             self._state.episodes["stream"] = engine.new_streams(seed, self._copies)
-        restart_all(self._world, self._total_steps)
+        if mazes is None:
+            restart_all(self._world, self._total_steps)
+        else:
+            restart_in_mazes(self._world, mazes)
         self._has_reset = True
+
+    def _in_layout(self, indices: Array) -> Array:
+        """The layout's numbers for these mazes of the present pool."""
+        phase = self._task.phase_at(self._total_steps)
+        pool = self._layout.phases[phase if self._task.phase is None else 0]
+        if indices.max() >= pool["num_mazes"]:
+            raise ValueError(
+                f"maze {indices.max()} is pinned, but phase {phase} has only {pool['num_mazes']}"
+            )
+        return np.asarray(indices + pool["first_maze"], np.int64)
 
     def _look(self) -> tuple[Array, InfoArray]:
         observations = np.empty(self._output_shape, self._spaces.dtype)
@@ -120,6 +141,19 @@ class Copies:
         self._task = self._task.replace(phase=phase)
         self._layout = self._layout._replace(phases=build_phases(self._task))
         self._bind()
+
+    def pin_maze(self, index: ArrayLike | None) -> None:
+        """Make `reset` start in this maze of the pool, or a batch's copies each in its own.
+
+        With `None`, it draws one again. Copies that restart within a step always do.
+        """
+        if index is None:
+            self._pinned_mazes = None
+            return
+        indices = [whole_number(each, "a maze's index") for each in np.ravel(index).tolist()]
+        if len(indices) not in (1, self._copies):
+            raise ValueError(f"give one index, or one for each of {self._copies} copies")
+        self._pinned_mazes = np.resize(indices, self._copies)
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self._spaces.observation(agent)

@@ -4,7 +4,7 @@ import inspect
 import operator
 import struct
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
     def __init__(self, task: Task) -> None:
         super().__init__(task, copies=1, pad_grids=False)
         self.agents: list[str] = []
+        # Called with the infos of every step, whatever wrappers then make of them.
+        self.on_step: Callable[[Infos], None] | None = None
 
     def _assemble(self) -> None:
         super()._assemble()
@@ -107,6 +109,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             self.render()
 
         observations, infos = self._by_agent(output, self._infos)
+        if self.on_step:
+            self.on_step(infos)
         rewards = dict(zip(names, self._rewards.tolist()))  # noqa: B905
         terminated, truncated = self._ended.tolist()
         if self._leave_on_arrival:

@@ -1,1 +1,3 @@
-"""From runs to numbers: `phases` and `measures` for one run; `groups` and `intervals` for seeds."""
+"""From runs to numbers: `references`, `scores`, `phases` and `measures` for one run; `groups`,
+`intervals` and `curves` for its seeds.
+"""

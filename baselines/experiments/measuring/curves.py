@@ -1,19 +1,19 @@
 """Learning curves: each run brought to the same few points, and then estimated over seeds."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from baselines.experiments.measuring.groups import Group
 from baselines.experiments.measuring.intervals import Estimate, estimate
-from baselines.experiments.measuring.phases import phases_of
-from baselines.runs.record import Run
+from baselines.experiments.measuring.scores import Scores
 from hetero_mazes.engine import Floats
 
 POINTS = 200
 STEPS, EPISODES = "Steps", "Episodes"
+
+Trace = tuple[Any, Any]  # one run's times, which rise, and its values at them
 
 
 class Curve(NamedTuple):
@@ -31,27 +31,48 @@ def clock_for(groups: Sequence[Group]) -> str:
     return EPISODES if as_long and not by_steps and not changed else STEPS
 
 
-def curve_of(
-    label: str, tables: Sequence[pd.DataFrame], column: str, clock: str, window: int | None = None
-) -> Curve | None:
-    """`column` over time, where every run has values, so that no run drops out along the way.
+def trace_of(phases: Sequence[Scores], measure: str, clock: str) -> Trace:
+    times = [each.episode + 1 if clock == EPISODES else each.total_steps for each in phases]
+    time, values = (
+        np.concatenate([[], *times]),
+        np.concatenate([[], *(getattr(p, measure) for p in phases)]),
+    )
+    order = np.argsort(time, kind="stable")
+    return time[order], values[order]
 
-    A point is the mean since the point before, or over the last `window` rows.
-    """
-    if not tables or any(table.empty or column not in table for table in tables):
+
+def curve_of_episodes(
+    label: str, traces: Sequence[Trace], window: int | None = None
+) -> Curve | None:
+    """A point is the mean since the point before, or over the last `window` episodes."""
+    if not _can_draw(traces):
         return None
-    times = [
-        table["episode"].to_numpy() + 1 if clock == EPISODES else table["total_steps"].to_numpy()
-        for table in tables
-    ]
-    start, end = max(time[0] for time in times), min(time[-1] for time in times)
-    x = np.unique(np.linspace(0, end, min(POINTS, max(map(len, times))) + 1)[1:].round())
-    x = x[x >= min(start, end)]
-    means = [
-        _means_at(x, time, table[column].to_numpy(), window)
-        for time, table in zip(times, tables, strict=True)
-    ]
-    return Curve(label, x, estimate(means))
+    start, end = _shared_span(traces)
+    count = min(POINTS, max(len(time) for time, _ in traces))
+    x = np.unique(np.linspace(0, end, count + 1)[1:].round())
+    x = x[x >= start]
+    return Curve(
+        label, x, estimate([_means_at(x, np.asarray(time), ys, window) for time, ys in traces])
+    )
+
+
+def curve_of_tests(label: str, traces: Sequence[Trace]) -> Curve | None:
+    """A point for each test. Runs reach it at slightly different times; each gives its nearest."""
+    if not _can_draw(traces):
+        return None
+    x = np.unique(np.clip(traces[0][0], *_shared_span(traces)))
+    nearest = [values[np.searchsorted((time[1:] + time[:-1]) / 2, x)] for time, values in traces]
+    return Curve(label, x, estimate(nearest))
+
+
+def _can_draw(traces: Sequence[Trace]) -> bool:
+    return bool(traces) and all(np.isfinite(values).any() for _, values in traces)
+
+
+def _shared_span(traces: Sequence[Trace]) -> tuple[float, float]:
+    """Where every run has values, so that no run drops out along the way."""
+    end = min(np.max(time) for time, _ in traces)
+    return min(max(np.min(time) for time, _ in traces), end), end
 
 
 def _means_at(x: Floats, time: Floats, values: Floats, window: int | None) -> Floats:
@@ -59,11 +80,3 @@ def _means_at(x: Floats, time: Floats, values: Floats, window: int | None) -> Fl
     first = np.maximum(last - window, 0) if window else np.minimum(np.r_[0, last[:-1]], last - 1)
     sums = np.concatenate([[0.0], np.cumsum(values, dtype=float)])
     return np.asarray((sums[last] - sums[first]) / (last - first))
-
-
-def greedy_episodes(run: Run) -> pd.DataFrame:
-    """The evaluations of whichever phase was being trained."""
-    if run.last_phase == run.evaluations["phase"].to_numpy().max(initial=0) == 0:
-        return run.evaluations
-    rows = [phase.greedy.rows for phase in phases_of(run)]
-    return run.evaluations.iloc[np.sort(np.concatenate([np.zeros(0, int), *rows]))]

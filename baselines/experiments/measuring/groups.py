@@ -4,13 +4,17 @@ import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import hetero_mazes as hm
-from baselines.experiments.measuring.phases import phases_of
+from baselines.catalog import is_lossy
+from baselines.experiments.measuring.phases import Phase, phases_of
 from baselines.runs.record import Run
+from baselines.wrappers import describe
 
-_LONGEST_HINT = 40  # characters of a value, when it tells two groups apart
+_LONGEST_HINT = 60  # characters of a value, when it tells two groups apart
+_UNKNOWN = "(unknown)"  # stands for all that a run does not record
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,25 @@ class Group:
     def task(self) -> hm.Task | None:
         return self.runs[0].task
 
+    @property
+    def tested_on(self) -> list[str]:
+        """The names of the training task and then of the test tasks, which all differ."""
+        names = [self.task_name]
+        for number, task in enumerate(self.runs[0].test_tasks, 1):
+            names.append(f"{task.name} (test {number})" if task.name in names else task.name)
+        return names
+
+    @cached_property
+    def phases(self) -> list[list[list[Phase]]]:
+        """By the task tested on, and then by run."""
+        return [[phases_of(run, n) for run in self.runs] for n in range(len(self.tested_on))]
+
     def median_run(self) -> Run:
-        """By final makespan, and then by seed. Of two middle runs it is the worse."""
+        """By its last test's makespan, and then by seed. Of two middle runs it is the worse."""
         ranked = sorted(
-            (phases[-1].judged.final.makespan.mean(), run.seed, place)
-            for place, run in enumerate(self.runs)
-            if (phases := phases_of(run))
+            (phases[-1].series.last.makespan.mean(), run.seed, place)
+            for place, (run, phases) in enumerate(zip(self.runs, self.phases[0], strict=True))
+            if phases
         )
         return self.runs[ranked[len(ranked) // 2][-1] if ranked else 0]
 
@@ -39,14 +56,31 @@ def group_runs(runs: Iterable[Run]) -> list[Group]:
     """By task and then by label, each in order of first appearance.
 
     Runs that share a name but not a task or settings are kept apart, and named for the difference.
+    So are those that may differ in what they do not record, unless the user gave them one label.
     """
     groups = []
     tasks = _split([(run.env_name, _task_traits(run), run) for run in runs])
     for task_name, on_task in tasks.items():
-        by_method = _split([(run.label, _method_traits(run), run) for run in on_task])
-        groups += [Group(task_name, label, seeds) for label, seeds in by_method.items()]
+        entries = [(run.label, _method_traits(run), run) for run in on_task]
+        groups += [Group(task_name, label, seeds) for label, seeds in _split(entries).items()]
+        _warn_of_unknown_likeness(task_name, on_task)
     _warn_of_repeated_seeds(groups)
     return groups
+
+
+def _has_label(run: Run) -> bool:
+    return run.has_label or run.label != run.algorithm
+
+
+def _warn_of_unknown_likeness(task_name: str, runs: Iterable[Run]) -> None:
+    unknown = Counter(run.label for run in runs if not (run.is_described or _has_label(run)))
+    for label, count in unknown.items():
+        if count > 1:
+            warnings.warn(
+                f"{count} runs of {label} on {task_name} are kept apart, since their env or their "
+                "settings are not recorded in full; give one label to those that are alike",
+                stacklevel=4,
+            )
 
 
 def by_task(groups: Iterable[Group]) -> dict[str, list[Group]]:
@@ -71,14 +105,21 @@ def _warn_of_repeated_seeds(groups: Iterable[Group]) -> None:
 
 def _task_traits(run: Run) -> dict[str, Any]:
     if run.task is None:
-        return {"mazes": run.options.get("task_under_wrappers")}
-    traits = vars(run.task) | {"change_at": run.task.change_at}
+        return {}
+    traits = vars(run.task) | {"change_at": run.task.change_at, "test_tasks": run.test_tasks}
+    traits["wrappers"] = describe(run.wrappers) or None
     return {key: traits[key] for key in traits if key not in ("name", "description", "render_mode")}
 
 
 def _method_traits(run: Run) -> dict[str, Any]:
-    options = {key: run.options.get(key) or None for key in ("eval_every", "has_init")}
-    return {"algorithm": run.algorithm, **run.settings, **options}
+    options = {key: run.options.get(key) or None for key in ("tests", "eval_every", "has_init")}
+    settings = run.settings
+    if not run.is_described:  # an object's description holds its address
+        settings = {name: value for name, value in settings.items() if not is_lossy(value)}
+    traits = {"algorithm": run.algorithm, **settings, **options}
+    if not _has_label(run):
+        traits |= {"code": run.code_hash, _UNKNOWN: None if run.is_described else object()}
+    return traits
 
 
 def _split(entries: Sequence[tuple[str, dict[str, Any], Run]]) -> dict[str, list[Run]]:
@@ -111,7 +152,7 @@ def _differing_keys(variants: Sequence[Mapping[str, Any]]) -> list[str]:
     return [
         key
         for key in keys
-        if key not in ("mazes", "changes")
+        if key not in ("mazes", "changes", "test_tasks", _UNKNOWN)
         and any(traits.get(key) != variants[0].get(key) for traits in variants)
         and all(len(str(traits.get(key))) <= _LONGEST_HINT for traits in variants)
     ]

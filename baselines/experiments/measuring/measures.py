@@ -1,91 +1,96 @@
 """What one run achieved in each of its phases. docs/measures.md defines every measure."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baselines.experiments.measuring.phases import Phase, phases_of
-from baselines.runs.record import Run
+from baselines.experiments.measuring.phases import Phase
+from baselines.experiments.measuring.references import OPTIMUM
+from baselines.experiments.measuring.scores import Scores
 
 TOLERANCE = 2  # steps above the optimum that are still near it
-STREAK = 10  # episodes running that make it steady
+STREAK = 3  # passing tests running that make it steady
+PASSING_SUCCESS = 0.9
 
 # Those that are averaged over seeds, and those for which runs are counted.
 AVERAGED = (
-    *("success_rate", "makespan", "makespan_ratio", "regret", "steps_to_steady"),
-    *("episodes_to_steady", "recovery_steps", "forgetting", "collisions", "table_rows"),
+    *("success_rate", "makespan", "makespan_ratio", "arrival_rate", "sum_of_costs", "mean_return"),
+    *("regret", "steps_to_steady", "episodes_to_steady", "recovery_steps", "forgetting"),
+    *("collisions", "table_rows"),
 )
 COUNTED = ("ends_optimal", "ends_failing", "never_steady", "never_recovered")
 
 
-def measure(run: Run, tolerance: float = TOLERANCE, streak: int = STREAK) -> list[dict[str, Any]]:
-    """A row for each phase that the run entered. A measure that does not apply is NaN."""
-    phases, rows = phases_of(run), []
+def measure(phases: Sequence[Phase], tolerance: float, streak: int) -> list[dict[str, Any]]:
+    """A row for each of a run's phases on one task. A measure that does not apply is NaN."""
+    rows = []
     for before, phase in zip([None, *phases], phases, strict=False):
+        series, last = phase.series, phase.series.last
         row = {
             "phase": phase.number,
-            "episodes": len(phase.training),
-            "judged_on": "greedy" if len(phase.greedy) else "training",
-            "reference": phase.optima.kind if phase.optima else "none",
-            "optimum": phase.optima.makespans.mean() if phase.optima else np.nan,
+            "episodes": len(phase.rows),
+            "judged_on": series.judged_on,
+            "played": series.played,
             **dict.fromkeys((*AVERAGED, *COUNTED), np.nan),
-            **_how_it_ended(phase),
+            **headline(last),
         }
-        if run.table_rows is not None:
-            row["table_rows"] = run.table_rows
-        if phase.optima:
-            row |= _against_the_optimum(phase, tolerance, streak)
-        if phase.optima and before:
-            level = max(before.judged.final.excess.mean(), 0) + tolerance
-            row["recovery_steps"], _, row["never_recovered"] = _wait_for(phase, level, streak)
+        if phase.task:
+            row |= {"ends_optimal": ends_optimal(phase), "regret": _regret(phase)}
+        if phase.revisited:
+            row["forgetting"] = phase.revisited.ratio.mean() - last.ratio.mean()
+        if phase.task and len(series.tests) >= streak:
+            steady = _wait_for(phase, tolerance, streak)
+            row["steps_to_steady"], row["episodes_to_steady"], row["never_steady"] = steady
+            if before:
+                level = max(before.series.last.excess.mean(), 0) + tolerance
+                row["recovery_steps"], _, row["never_recovered"] = _wait_for(phase, level, streak)
         rows.append(row)
     return rows
 
 
-def _how_it_ended(phase: Phase) -> dict[str, Any]:
-    final = phase.judged.final
+def headline(test: Scores) -> dict[str, Any]:
+    """The measures of one test."""
+    success = test.success.mean()
     return {
-        "success_rate": final.success.mean(),
-        "makespan": final.makespan.mean(),
-        "collisions": final.collisions.mean(),
-        "ends_failing": not final.success[-1],
+        "test_episodes": len(test),
+        "reference": test.reference,
+        "optimum": test.optimum.mean(),
+        "success_rate": success,
+        "ends_failing": np.nan if np.isnan(success) else success < 0.5,
+        "makespan_ratio": test.ratio.mean(),
+        **{
+            name: getattr(test, name).mean()
+            for name in ("makespan", "arrival_rate", "sum_of_costs", "mean_return", "collisions")
+        },
     }
 
 
-def _against_the_optimum(phase: Phase, tolerance: float, streak: int) -> dict[str, Any]:
-    final = phase.judged.final
-    steps, episodes, never = _wait_for(phase, tolerance, streak)
-    return {
-        "makespan_ratio": final.ratio,
-        "regret": phase.training.excess.sum(),
-        "steps_to_steady": steps,
-        "episodes_to_steady": episodes,
-        "never_steady": never,
-        "ends_optimal": ends_optimal(phase),
-        "forgetting": phase.revisited.final.ratio - final.ratio if len(phase.revisited) else np.nan,
-    }
+def ends_optimal(phase: Phase) -> bool | float:
+    """NaN under slip, where luck would decide it even for a perfect team."""
+    if phase.task and phase.task.slip:
+        return np.nan
+    return bool((phase.series.last.excess <= 0).all())
 
 
-def ends_optimal(phase: Phase) -> bool:
-    final = phase.judged.final
-    return bool(final.success[-1] and final.excess[-1] <= 0)
+def _regret(phase: Phase) -> float:
+    """NaN where it would rest on bounds that the row does not own up to."""
+    if phase.test_task or not len(phase.rows):
+        return np.nan
+    is_vaguer = phase.series.last.reference == OPTIMUM != phase.training.reference
+    return np.nan if is_vaguer else float(phase.training.excess.sum())
 
 
 def _wait_for(phase: Phase, most_excess: float, streak: int) -> tuple[int, int, bool]:
-    """The steps and training episodes until a streak of good episodes began, and if none did.
+    """The steps and training episodes until a streak of passing tests began, and if none did.
 
     A run that never has one is charged the whole phase, so that it still counts in an average.
     """
-    judged = phase.judged
-    if len(judged) < streak:  # no policy could meet it
-        streak = len(judged.final)
-    first = first_streak(judged.success & (judged.excess <= most_excess), streak)
-    if first is None:
-        return phase.length, len(phase.training), True
-    when = int(judged.total_steps[first])
-    episodes = int(np.searchsorted(phase.training.total_steps, when, side="right"))
-    return when - phase.start, episodes, False
+    tests, ends = phase.series.tests, phase.episodes["total_steps"][phase.rows]
+    first = first_streak((tests.success >= PASSING_SUCCESS) & (tests.excess <= most_excess), streak)
+    when = int(tests.total_steps[-1 if first is None else first])
+    return when - phase.start, int(np.searchsorted(ends, when, side="right")), first is None
 
 
 def first_streak(good: NDArray[np.bool_], length: int) -> int | None:

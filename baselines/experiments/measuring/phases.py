@@ -1,106 +1,117 @@
-"""A run cut into its phases, with each episode scored against the optimum of its maze."""
+"""A run cut into its phases, each with the series of tests that it is judged on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 import hetero_mazes as hm
-from baselines.experiments.measuring.optima import Optima, optima
+from baselines.experiments.measuring.scores import EpisodeTable, Scores
 from baselines.runs.record import Run
-from hetero_mazes.engine import Floats, Ints
+from baselines.tester import GREEDY, SAMPLED
+from hetero_mazes.engine import Ints
 
-FINAL_SHARE, LEAST_FINAL_EPISODES = 0.05, 10
+TESTS, EVALUATIONS, TRAINING = "tests", "greedy", "training"  # what a phase can be judged on
+WINDOWS = 20  # without tests, each of so many equal spans of steps stands in for one
+
+_NO_ROWS = np.zeros(0, np.int64)
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Episodes in the order that they ended."""
-
-    rows: Ints  # in the table that they came from
-    total_steps: Ints
-    makespan: Ints  # a failure counts as the task's step limit
-    optimum: Floats  # NaN without a task
-    success: NDArray[np.bool_]
-    collisions: Ints
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, which: slice | NDArray[np.bool_]) -> "Scores":
-        return Scores(*(column[which] for column in vars(self).values()))
-
-    @property
-    def excess(self) -> Floats:
-        return self.makespan - self.optimum
-
-    @property
-    def ratio(self) -> float:
-        return float(np.mean(self.makespan / self.optimum))
-
-    @property
-    def final(self) -> "Scores":
-        """The last twentieth; or the last ten if that is more, but never over a quarter."""
-        least = min(LEAST_FINAL_EPISODES, max(len(self) // 4, 1))
-        return self[-max(round(len(self) * FINAL_SHARE), least) :]
+class Series(NamedTuple):
+    judged_on: str
+    played: str
+    tests: Scores  # the means of each, in order
+    last: Scores  # the episodes of the last one
 
 
 @dataclass(frozen=True)
 class Phase:
+    """One phase of training, as tested on one task."""
+
     number: int
+    test_task: int  # 0 is the training task, and i is `run.test_tasks[i - 1]`
+    task: hm.Task | None  # that task
     start: int  # the count of steps at which it began
-    optima: Optima | None
-    training: Scores
-    greedy: Scores  # evaluations of this phase while it lasted
-    revisited: Scores  # evaluations of it during the run's last phase
+    series: Series
+    revisited: Scores | None  # its test at the end of the run, if later phases followed
+    episodes: EpisodeTable  # the run's training episodes, of which `rows` are this phase's
+    rows: Ints
 
-    @property
-    def judged(self) -> Scores:
-        """Greedy episodes where there are any: exploration is no fault of a policy."""
-        return self.greedy if len(self.greedy) else self.training
-
-    @property
-    def length(self) -> int:
-        """In steps."""
-        return int(self.training.total_steps[-1]) - self.start
+    @cached_property
+    def training(self) -> Scores:
+        """Only on request, since on a pool it needs a plan for every maze that was played."""
+        return self.episodes.scores(self.rows)
 
 
-def phases_of(run: Run) -> list[Phase]:
-    """Those in which the run finished an episode.
+def phases_of(run: Run, test_task: int = 0) -> list[Phase]:
+    """Those in which the run was tested or, on its training task, finished an episode."""
+    task, has_success = (run.task, *run.test_tasks)[test_task], "guessed_success" not in run.options
+    episodes = EpisodeTable(run.episodes, run.task, has_success)
+    evaluations, tests = (
+        EpisodeTable(run.evaluations, task, has_success),
+        EpisodeTable(run.tests, task),
+    )
+    # Copies in a batch finish out of order, so episodes are picked by their phase and not by time.
+    trained, evaluated = episodes.rows_by("phase"), evaluations.rows_by("phase")
+    tested = dict(_tests_by_phase(tests, test_task))
+    numbers = sorted(tested.keys() | ({} if test_task else trained.keys()))
+    starts = [_start(run, number, episodes, trained.get(number, _NO_ROWS)) for number in numbers]
+    final_tests = (
+        tests.rows_by("training_phase").get(numbers[-1], _NO_ROWS) if numbers else _NO_ROWS
+    )
+    final_tests = final_tests[tests["test_task"][final_tests] == 0]
 
-    Copies in a batch finish out of order, so episodes are picked by their phase and not by time.
-    """
-    if run.episodes.empty:
-        return []
-    task = run.task
-    numbers = np.flatnonzero(np.bincount(run.episodes["phase"].to_numpy())).tolist()
-    best = [optima(task, number) if task else None for number in numbers]
-    training = [_scores(run.episodes, task, *pair) for pair in zip(numbers, best, strict=True)]
-    # A phase gives way when the first episode of the next one ends.
-    ends = [scores.total_steps[0] for scores in training[1:]]
     phases = []
-    for index, number in enumerate(numbers):
-        if task and task.phase is None and number:
-            start = task.change_at[number - 1]
+    for number, start, end in zip(numbers, starts, [*starts[1:], np.inf], strict=False):
+        rows, tried = trained.get(number, _NO_ROWS), evaluated.get(number, _NO_ROWS)
+        when = evaluations["total_steps"][tried]
+        if number in tested:
+            series = _of_tests(tests, tested[number])
+        elif len(in_time := tried[(when > start) & (when <= end)]):
+            series = _of_windows(EVALUATIONS, evaluations, in_time, start)
         else:
-            before = run.episodes["total_steps"].to_numpy()[: training[index].rows[0]]
-            start = int(before.max(initial=0))
-        tried = _scores(run.evaluations, task, number, best[index])
-        is_last, when = index == len(ends), tried.total_steps
-        greedy = tried[(when >= start) & (when <= (np.inf if is_last else ends[index]))]
-        revisited = tried[when > (np.inf if is_last else ends[-1])]
-        phases.append(Phase(number, start, best[index], training[index], greedy, revisited))
+            in_time = rows[episodes["total_steps"][rows] <= end]
+            series = _of_windows(TRAINING, episodes, in_time if len(in_time) else rows, start)
+        revisited = None
+        if number != numbers[-1] and not test_task:
+            if len(again := final_tests[tests["phase"][final_tests] == number]):
+                revisited = tests.scores(again)
+            elif len(again := tried[when > starts[-1]]):
+                revisited = _of_windows(EVALUATIONS, evaluations, again, starts[-1]).last
+        phases.append(Phase(number, test_task, task, start, series, revisited, episodes, rows))
     return phases
 
 
-def _scores(table: pd.DataFrame, task: hm.Task | None, phase: int, best: Optima | None) -> Scores:
-    rows = np.flatnonzero(table["phase"].to_numpy() == phase)
-    total_steps, steps, maze, success, collisions = (
-        table[name].to_numpy()[rows]
-        for name in ("total_steps", "steps", "maze", "success", "collisions")
-    )
-    if task and not success.all():
-        steps = np.where(success, steps, np.maximum(steps, hm.step_limit(task)))
-    optimum = best.makespans[maze] if best else np.full(len(rows), np.nan)
-    return Scores(rows, total_steps, steps, optimum, success, collisions)
+def _start(run: Run, number: int, episodes: EpisodeTable, rows: Ints) -> int:
+    if run.task:
+        return run.task.changes[number - 1][0] if number and run.task.phase is None else 0
+    return int(episodes["total_steps"][rows[0] - 1]) if len(rows) and rows[0] else 0
+
+
+def _tests_by_phase(tests: EpisodeTable, test_task: int) -> Iterator[tuple[int, Ints]]:
+    """The phases that got their last test, with the rows of that and of the shorter ones."""
+    for number, rows in tests.rows_by("training_phase").items():
+        rows = rows[tests["test_task"][rows] == test_task]
+        rows = rows if test_task else rows[tests["phase"][rows] == number]
+        if len(whole := rows[tests["whole"][rows]]):
+            yield number, rows[tests["greedy"][rows] == tests["greedy"][whole[-1]]]
+
+
+def _of_tests(tests: EpisodeTable, rows: Ints) -> Series:
+    played = GREEDY if tests["greedy"][rows[0]] else SAMPLED
+    return _series(TESTS, played, tests.scores(rows), tests["total_steps"][rows])
+
+
+def _of_windows(judged_on: str, table: EpisodeTable, rows: Ints, start: int) -> Series:
+    """Spans of steps, and not counts of episodes: a failure is long, and must weigh as much."""
+    elapsed = table["total_steps"][rows] - start
+    windows = np.ceil(elapsed * WINDOWS / max(elapsed[-1], 1))
+    played = GREEDY if judged_on == EVALUATIONS else SAMPLED
+    return _series(judged_on, played, table.scores(rows), windows)
+
+
+def _series(judged_on: str, played: str, episodes: Scores, test_of_each: Ints) -> Series:
+    firsts = np.flatnonzero(np.diff(test_of_each, prepend=np.nan))
+    return Series(judged_on, played, episodes.means(firsts), episodes[firsts[-1] :])

@@ -1,14 +1,13 @@
-"""A run's greedy episode as a GIF."""
+"""A run's episode as a GIF."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import hetero_mazes as hm
-from baselines.catalog import BUILT_IN
 from baselines.evaluation import replay
+from baselines.experiments.measuring.groups import Group
 from baselines.experiments.reporting.page import Picture
-from baselines.runs.files import replacing
-from baselines.runs.record import Run
+from baselines.tester import GREEDY
 from hetero_mazes.rendering import Scene, save_gif
 
 _FAILURE_SHOWN = 40  # steps of an episode that never finishes, besides the shortest way
@@ -19,22 +18,18 @@ class NotAnimated(Exception):
     """Says why, for the reader of the report."""
 
 
-def animate(run: Run, label: str, path: Path, import_algorithms: bool = False) -> Picture:
-    """Coarse agents' views are shown beside the maze."""
+def animate(group: Group, path: Path, import_algorithms: bool = False) -> Picture:
+    """The median run, played as it was scored. Coarse agents' views are shown beside the maze."""
+    run = group.median_run()
     if run.task is None:
         raise NotAnimated("its runs hold no maze to draw")
-    # A run that was trained in this process already holds its algorithm.
-    if run.spaces and not (
-        import_algorithms or run.algorithm in BUILT_IN or "learner" in vars(run)
-    ):
-        raise NotAnimated(
-            f"that would import {run.algorithm}, which only its files name; if you trust them, "
-            "give report --import-algorithms, or in Python import_algorithms=True"
-        )
+    run.may_import |= import_algorithms
     coarse = [f"agent_{agent}" for agent, size in enumerate(run.task.block_sizes) if size > 1]
+    phases = group.phases[0][group.runs.index(run)]
+    played = phases[-1].series.played if phases else GREEDY
     try:
-        scenes = replay(run, views=coarse[:_MOST_VIEWS] or False)
-        return save_episode(scenes, path, f"{label}, seed {run.seed}")
+        scenes = replay(run, views=coarse[:_MOST_VIEWS] or False, greedy=played == GREEDY)
+        return save_episode(scenes, path, f"{group.label}, seed {run.seed}, {played}")
     except (ImportError, ValueError) as error:
         raise NotAnimated(str(error)) from error
 
@@ -46,8 +41,7 @@ def save_episode(scenes: Sequence[Scene], path: Path, caption: str) -> Picture:
         shown = min(len(scenes) - 1, hm.lower_bound(scenes[0].maze) + _FAILURE_SHOWN)
         outcome = f"unfinished after {outcome} (the first {shown} shown)"
         scenes = scenes[: shown + 1]
-    with replacing(path.with_suffix(".gif")) as draft:
-        save_gif(scenes, draft)
+    save_gif(scenes, path.with_suffix(".gif"))
     return Picture(path.with_suffix(".gif"), f"{caption}: {outcome}.")
 
 

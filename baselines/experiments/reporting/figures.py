@@ -14,17 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 import hetero_mazes as hm
-from baselines.experiments.measuring.curves import (
-    STEPS,
-    Curve,
-    clock_for,
-    curve_of,
-    greedy_episodes,
-)
-from baselines.experiments.measuring.groups import Group
-from baselines.experiments.measuring.optima import optima
-from baselines.experiments.reporting.page import Picture
-from baselines.runs.files import replacing
+from baselines.experiments.measuring.curves import STEPS, Curve
+from baselines.experiments.measuring.references import references, weakest
 from hetero_mazes.rendering import INK, NEUTRAL, agent_colour
 
 MOST_CURVES = 8  # in one figure: as many as there are colours
@@ -44,46 +35,16 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def saved_figure(path: Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure to draw on, in inches, which is then written to `path` as PNG and as PDF."""
+    """A figure to draw on, in inches, which is then written to `path` as PNG and as PDF.
+
+    Like all parts of a report, it goes to the drafts that `writing.outputs` gives.
+    """
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(width, height), dpi=150, layout="constrained")
         yield figure
-        with replacing(path.with_suffix(".png")) as draft:
-            figure.savefig(draft, format="png")
+        figure.savefig(path.with_suffix(".png"))
         figure.set_layout_engine(None)  # laying out is half of the work, and it is done
-        with replacing(path.with_suffix(".pdf")) as draft:
-            figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
-
-
-def learning_figure(groups: Sequence[Group], path: Path) -> Picture:
-    """The makespans of up to `MOST_CURVES` methods on one task, training beside greedy."""
-    clock, task = clock_for(groups), groups[0].task
-    tables = {
-        "Training episodes": [[run.episodes for run in group.runs] for group in groups],
-        "Greedy episodes": [list(map(greedy_episodes, group.runs)) for group in groups],
-    }
-    panels = {
-        title: [curve_of(g.label, t, "steps", clock) for g, t in zip(groups, by_group, strict=True)]
-        for title, by_group in tables.items()
-    }
-    panels = {title: curves for title, curves in panels.items() if any(curves)}
-    with saved_figure(path, 9, 3.8) as figure:
-        row = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
-        for axes, (title, curves) in zip(row, panels.items(), strict=True):
-            draw_curves(axes, curves, clock)
-            axes.set_title(title)
-        if task:
-            for axes in row:  # only now is the end of their shared axis known
-                mark_optimum(axes, task, clock)
-                mark_changes(axes, task, clock)
-        scale_makespans(row[0])
-        figure.suptitle(_fitted(groups[0].task_name, 90))
-        add_legend(figure, row)
-    return Picture(
-        path.with_suffix(".png"),
-        "Makespan: the interquartile mean over seeds, with its 95% bootstrap interval. "
-        "A curve ends where its shortest run does.",
-    )
+        figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
 
 
 def draw_curves(axes: Axes, curves: Sequence[Curve | None], clock: str) -> None:
@@ -100,14 +61,16 @@ def draw_curves(axes: Axes, curves: Sequence[Curve | None], clock: str) -> None:
 def draw_curve(axes: Axes, curve: Curve, colour: str, style: str = "-") -> None:
     marker = "o" if len(curve.x) == 1 else ""
     axes.fill_between(curve.x, curve.y.low, curve.y.high, color=colour, alpha=0.18, linewidth=0)
-    label = _fitted(curve.label, 32)
+    label = fitted(curve.label, 32)
     axes.plot(curve.x, curve.y.value, color=colour, linestyle=style, marker=marker, label=label)
 
 
 def mark_optimum(axes: Axes, task: hm.Task, clock: str) -> None:
-    best = {phase: optima(task, phase) for phase in _spans(axes, task, clock)}
-    label = "optimum" if all(each.exact for each in best.values()) else "lower bound"
-    levels = {phase: each.makespans.mean() for phase, each in best.items()}
+    """For a task with one maze in each phase."""
+    limit = hm.step_limit(task)
+    best = {phase: references(task, phase, [0], limit) for phase in _spans(axes, task, clock)}
+    label = weakest(each.kind for each in best.values())
+    levels = {phase: each.makespans[0] for phase, each in best.items()}
     mark_levels(axes, task, clock, levels, label=label, color=INK, linestyle="--")
 
 
@@ -136,9 +99,9 @@ def _spans(axes: Axes, task: hm.Task, clock: str) -> dict[int, tuple[float, floa
     return {phase: span for phase, span in spans if span[0] < span[1]}
 
 
-def scale_makespans(axes: Axes) -> None:
+def scale_makespans(axes: Axes, label: str = "Makespan (steps)") -> None:
     """Early episodes are many times longer than late ones, and the late ones matter."""
-    axes.set_ylabel("Makespan (steps)")
+    axes.set_ylabel(label)
     shared = [each.dataLim for each in axes.get_shared_y_axes().get_siblings(axes)]
     least, most = min(limits.y0 for limits in shared), max(limits.y1 for limits in shared)
     if most > _LOG_SCALE_FROM * least > 0:
@@ -161,7 +124,7 @@ def add_legend(figure: Figure, panels: Sequence[Axes]) -> None:
     figure.legend(list(lines.values()), labels, loc="outside right center", handletextpad=0.4)
 
 
-def _fitted(text: str, width: int) -> str:
+def fitted(text: str, width: int) -> str:
     """At most two lines, so that a long label cannot squeeze the axes away."""
     lines = textwrap.wrap(text, width)
     if len(lines) > 2:  # variants differ at the end

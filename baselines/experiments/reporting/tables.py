@@ -8,9 +8,15 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
-from baselines.runs.files import replacing
+from hetero_mazes.terminal import printable
 
-_HEADING_WIDTH = 10  # characters a line, in LaTeX
+_HEADING_WIDTH, _CELL_WIDTH = 8, 20  # characters a line, in LaTeX
+# Scales the table down where it is still too wide or too tall, if graphicx is loaded.
+_FIT_TO_THE_PAGE = r"""\ifdefined\resizebox
+\ifdim\wd0>\linewidth\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi
+\ifdim\dimexpr\ht0+\dp0\relax>0.9\textheight\setbox0\hbox{\resizebox*{!}{0.9\textheight}{\box0}}\fi
+\fi
+\leavevmode\box0}%"""
 # pdfLaTeX refuses these in text, and a label may well hold them.
 _SIGNS = {"≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx", "±": "pm", "∞": "infty"}
 _GREEK = {
@@ -50,46 +56,46 @@ def to_markdown(table: pd.DataFrame) -> str:
 
 
 def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` for the booktabs package. Cells keep their lines, to make it narrower."""
+    """A `tabular` for the booktabs package, as wide as the text at most."""
     headings = [textwrap.fill(name, _HEADING_WIDTH, break_long_words=False) for name in table]
     header, *rows = (
         " & ".join(map(_latex_cell, row)) + r" \\" for row in [headings, *table.to_numpy().tolist()]
     )
     lines = [
         r"\providecommand{\celllines}[1]{\begin{tabular}[t]{@{}l@{}}#1\end{tabular}}%",
+        r"{\setbox0\hbox{\scriptsize\setlength{\tabcolsep}{3pt}%",
         r"\begin{tabular}{" + "l" * len(table.columns) + "}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"),
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}}%"),
+        _FIT_TO_THE_PAGE,
     ]
     return "\n".join(lines) + "\n"
 
 
 def _latex_cell(cell: object) -> str:
     lines = [
-        re.sub("-(?=-)", "-{}", _one_line(line).translate(_LATEX)).replace("–", "--")
+        re.sub("-(?=-)", "-{}", part.translate(_LATEX)).replace("–", "--")
         for line in str(cell).split("\n")
+        for part in textwrap.wrap(_one_line(line), _CELL_WIDTH, break_long_words=False) or [""]
     ]
     return lines[0] if len(lines) == 1 else r"\celllines{" + r"\\".join(lines) + "}"
 
 
 def to_text(table: pd.DataFrame) -> str:
     """For a terminal."""
-    return str(tabulate(table.to_numpy().tolist(), list(table.columns), disable_numparse=True))
+    rows = table.map(lambda cell: "\n".join(map(printable, str(cell).split("\n")))).to_numpy()
+    return str(tabulate(rows.tolist(), list(table.columns), disable_numparse=True))
 
 
-def write_table(table: pd.DataFrame, path: Path, numbers: pd.DataFrame | None = None) -> None:
-    """To `path` with each format's suffix. The CSV holds the unrounded `numbers`, if given."""
-    if numbers is None:
-        header, *rows = _flat_rows(table)
-        numbers = pd.DataFrame(rows, columns=header)
-    write_text(path.with_suffix(".csv"), to_csv(numbers))
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """To `path` with each format's suffix."""
+    header, *rows = _flat_rows(table)
+    write_text(path.with_suffix(".csv"), to_csv(pd.DataFrame(rows, columns=header)))
     write_text(path.with_suffix(".md"), to_markdown(table))
     write_text(path.with_suffix(".tex"), to_latex(table))
 
 
 def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+    path.write_text(text, encoding="utf-8", newline="")
 
 
 def _flat_rows(table: pd.DataFrame) -> list[list[str]]:

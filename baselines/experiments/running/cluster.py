@@ -32,7 +32,7 @@ from baselines.experiments.running.jobs import (
 )
 from baselines.experiments.running.workers import Worker
 from baselines.runs import storage
-from baselines.runs.files import replacing
+from hetero_mazes.writing import replacing
 
 SECONDS_A_LEG = 600
 _SECONDS_TO_CONNECT = 10

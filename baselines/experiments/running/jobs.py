@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from baselines.experiments.study import Condition
 from baselines.runs import storage
-from baselines.training import resume, train
+from baselines.training import plan_run, resume, train
 
 SECONDS_BETWEEN_LOOKS = 0.5  # at the headway of the runs that are under way
 
@@ -43,12 +43,15 @@ News = Outcome | Headway | None  # of a run: it is over, it has got so far, or i
 
 
 def carry_out(job: Job) -> Outcome:
-    """Train the run, or finish it if its folder holds a start."""
+    """Train the run, or finish it if its folder holds a checkpoint."""
     condition, began, failure = job.condition, time.monotonic(), None
     with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("ignore", "the test task")  # reading the study has said so
         try:
-            if (job.folder / storage.HEADER).exists():
-                resume(job.folder)
+            if condition.code_hash:
+                _require_same_code(condition)
+            if (job.folder / storage.CHECKPOINT / storage.CHECKPOINT_STATE).exists():
+                resume(job.folder, import_algorithms=True)  # the study names the same modules
             else:
                 train(
                     condition.algorithm,
@@ -56,6 +59,8 @@ def carry_out(job: Job) -> Outcome:
                     seed=job.seed,
                     out=job.folder,
                     label=condition.label,
+                    wrappers=condition.wrappers,
+                    test_tasks=condition.test_tasks,
                     **condition.options,
                     **condition.settings,
                 )
@@ -63,6 +68,16 @@ def carry_out(job: Job) -> Outcome:
             failure = failure_text(error)
     messages = tuple(dict.fromkeys(str(warning.message) for warning in caught))
     return Outcome(time.monotonic() - began, messages, failure)
+
+
+def _require_same_code(condition: Condition) -> None:
+    run, _ = plan_run(
+        condition.algorithm, condition.task, condition.settings, {}, condition.wrappers
+    )
+    if run.code_hash != condition.code_hash:
+        raise ValueError(
+            "the study's modules here are not those that it was read with; sweep again"
+        )
 
 
 def failure_text(error: BaseException) -> str:

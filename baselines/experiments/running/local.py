@@ -61,7 +61,7 @@ def _compile_for(jobs: Sequence[Job]) -> None:
         if built_in and issubclass(algorithm_class(condition.algorithm), TabularLearner):
             # What is wrong with the task is for its runs to report.
             with warnings.catch_warnings(action="ignore"), suppress(ValueError, MemoryError):
-                train(condition.algorithm, task, episodes=1)
+                train(condition.algorithm, task, episodes=1, tests=0)
         else:
             env = hm.parallel_env(task)
             env.reset()

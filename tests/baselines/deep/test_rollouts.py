@@ -9,7 +9,7 @@ from baselines.deep.a3c import A3c
 from baselines.deep.pmrl import PmrlPlus
 from baselines.deep.rollouts import Collector
 from baselines.deep.roster import Roster
-from baselines.runs.tally import Tally
+from baselines.episode_statistics import EpisodeStatistics
 from baselines.seeds import ENV_STREAM, derived_seed
 from tests.stage import wrapped
 
@@ -55,11 +55,14 @@ def test_the_policy_that_is_evaluated_is_the_one_that_acted_across_rollouts_and_
 def test_episodes_are_those_that_the_same_actions_give_on_the_vector_env():
     task = ROOM.replace(slip=0.2, collision_reward=-0.5)
     *_, collector = collecting(task, A3c(num_envs=5))
-    env, tally = hm.vector_env(task, 5), Tally(5, 2)
+    env, statistics = hm.vector_env(task, 5), EpisodeStatistics(task, 5, 2)
     env.reset(seed=derived_seed(0, ENV_STREAM))
     for first_step in (0, 100):
         rollout, episodes = collector.collect(first_step, 20)
-        ends = [end for row in rollout.actions if (end := tally.step(*env.step(row)[1:]))]
+        ends = []
+        for t, actions in enumerate(rollout.actions):
+            _, rewards, terminated, truncated, info = env.step(actions)
+            ends.append(statistics.add(first_step + 5 * t, rewards, terminated | truncated, info))
         assert episodes["collisions"].any()
         for name, column in episodes.items():
             assert np.array_equal(column, np.concatenate([end[name] for end in ends])), name

@@ -13,7 +13,7 @@ from baselines.experiments.running.jobs import Headway, Job, Outcome
 from baselines.experiments.running.progress import Forecast
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import fill, sweep
-from baselines.runs.files import locked
+from baselines.runs.locking import locked
 from tests.baselines.experiments.troublemakers import MODULE
 
 HOSTILE = "../../<b>$x$ & [red]"

@@ -5,7 +5,7 @@ import pytest
 import baselines
 import hetero_mazes as hm
 from baselines import Run, summarize
-from baselines.experiments.measuring import optima
+from baselines.experiments.measuring import references
 
 NEAR, FAR = hm.Maze.from_text("A..a.."), hm.Maze.from_text("A....a")  # optima 3 and 5
 CAP = 50
@@ -110,7 +110,7 @@ def test_a_pool_too_large_to_plan_gets_lower_bounds_after_a_few_tries(monkeypatc
         tried.append(maze)
         raise hm.TooLarge
 
-    monkeypatch.setattr(optima.hm, "solve", refuse)
+    monkeypatch.setattr(references.hm, "solve", refuse)
     pool = [hm.Maze(np.zeros((1, 31), bool), [(0, 0)], [(0, far)]) for far in range(1, 31)]
     (row,) = rows(run_of([4], hm.get_task(pool), maze=[1]))
     assert (row["reference"], row["makespan_ratio"], len(tried)) == ("lower bound", 2, 3)

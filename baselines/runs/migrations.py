@@ -1,0 +1,73 @@
+"""What format version 1 saved, as version 2 holds it. The files themselves are left alone."""
+
+import tomllib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from baselines.algorithm import Arrays
+from baselines.catalog import is_lossy
+from baselines.runs.arrays import SavedArrays, group, under
+from baselines.runs.tables import EPISODE_COLUMNS, EPISODES, EVALUATIONS, TESTS, no_tests
+
+_NEW_COLUMNS = "arrival_rate", "sum_of_costs"
+
+
+def header(fields: dict[str, Any]) -> dict[str, Any]:
+    if fields["format_version"] > 1:
+        return fields
+    options, task, wrappers = fields.get("options"), fields.get("task"), []
+    if isinstance(options, dict) and "task_under_wrappers" in options:
+        task, wrappers = (
+            options.pop("task_under_wrappers"),
+            [{"name": "wrappers", "settings": None}],
+        )
+        fields["env_name"] = tomllib.loads(task).get("name", "custom")
+    is_foreign = task is None and bool(fields.get("spaces"))
+    if is_foreign and isinstance(options, dict):
+        options["guessed_success"] = True  # any end but a time-out was taken for one
+    return fields | {
+        "task": task,
+        "wrappers": wrappers,
+        "has_label": fields.get("label") != fields.get("algorithm"),
+        "is_described": not (wrappers or is_foreign or is_lossy(fields.get("settings"))),
+    }
+
+
+def episodes(table: pd.DataFrame) -> pd.DataFrame:
+    """Nobody counted the new columns, so they are missing."""
+    table = table.assign(**{name: np.nan for name in _NEW_COLUMNS if name not in table})
+    usual = [name for name in EPISODE_COLUMNS if name in table]
+    return table[[*usual, *(name for name in table if name not in usual)]]
+
+
+def checkpoint_rows(tables: dict[str, Arrays]) -> dict[str, Arrays]:
+    if TESTS in tables:
+        return tables
+    for name in tables.keys() & {EPISODES, EVALUATIONS}:
+        old = tables[name]
+        new = {column: np.full(len(old.get("steps", ())), np.nan) for column in _NEW_COLUMNS}
+        given = old | new | {key: old[key].astype(np.int8) for key in old.keys() & {"success"}}
+        tables[name] = {column: given[column] for column in EPISODE_COLUMNS if column in given}
+        tables[name] |= {column: old[column] for column in old if column not in EPISODE_COLUMNS}
+    return tables | {TESTS: no_tests()}
+
+
+def checkpoint_state(state: Arrays) -> Arrays:
+    if "format_version" in state:
+        return state
+    if tally := group("tally", state):
+        steps = (tally["total_steps"][0] - tally["started_at"]) // len(tally["started_at"])
+        totals = _statistics(steps, tally["collisions"].sum(axis=1), tally["returns"])
+        state = SavedArrays(state | under("statistics", totals))
+    if (old := state.get("learner/collector/totals")) is not None:
+        totals = _statistics(old[:, 0].astype(int), old[:, 1].astype(int), old[:, 2:])
+        state = SavedArrays(state | under("learner/collector/statistics", totals))
+    return state
+
+
+def _statistics(steps: Any, collisions: Any, returns: Any) -> Arrays:
+    """An agent that is already on its goal is taken to have just arrived."""
+    costs = np.repeat(steps[:, None], returns.shape[1], axis=1)
+    return {"steps": steps, "collisions": collisions, "returns": returns, "costs": costs}
