@@ -12,9 +12,9 @@ import shutil
 import tempfile
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import wait
+from concurrent.futures import CancelledError, wait
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -32,11 +32,13 @@ from baselines.experiments.running.jobs import (
 )
 from baselines.experiments.running.workers import Worker
 from baselines.runs import storage
-from baselines.runs.files import replacing
+from hetero_mazes.writing import replacing
 
 SECONDS_A_LEG = 600
+MOST_LOSSES = 5  # in a row, of a run under way: it may be what kills its workers
 _SECONDS_TO_CONNECT = 10
 _MOST_SUBMITTED = 2048  # enough to fill a large cluster, or to make an adaptive one grow
+_LOST = distributed.KilledWorker, CancelledError
 
 Files = dict[str, bytes]
 
@@ -46,17 +48,20 @@ _this_thread = threading.local()
 def run_on_cluster(
     jobs: Sequence[Job], at_once: int | None, address: str
 ) -> Generator[tuple[Job, News], None, None]:
-    """News of runs as it comes. Dask gives those of a lost worker to another."""
+    """News of runs as it comes. One that is lost or cancelled is submitted again."""
     dask: Any = distributed  # its client has few types
     waiting, topic = deque(jobs), f"sweep-{uuid4().hex}"
     submitted: dict[str, tuple[Job, Any]] = {}
     inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-    lost = f"lost the scheduler at {address}; run the sweep again to do what is left"
+    started: set[str] = set()
+    losses: Counter[Job] = Counter()
     with dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
         client.subscribe_topic(topic, lambda event: inbox.put(event[1]))
         while waiting or submitted:
             if client.status != "running":
-                raise ConnectionError(lost)
+                raise ConnectionError(
+                    f"lost the scheduler at {address}; run the sweep again to do what is left"
+                )
             while waiting and len(submitted) < (at_once or _MOST_SUBMITTED):
                 job, key = waiting.popleft(), f"run-{uuid4().hex}"
                 order = Order(job, _pack(job.folder), topic, SECONDS_A_LEG)
@@ -70,12 +75,17 @@ def run_on_cluster(
             if key not in submitted:
                 continue
             if message != "done":
+                started.add(key)
                 yield submitted[key][0], message and Headway(*message)
                 continue
             job, future = submitted.pop(key)
-            if future.cancelled():
-                raise ConnectionError(lost)
-            if outcome := _bring_home(job, future):
+            try:
+                outcome = _bring_home(job, future)
+                del losses[job]
+            except _LOST as error:
+                losses[job] += key in started  # Dask also blames a run that was only queued
+                outcome = _given_up(error) if losses[job] >= MOST_LOSSES else None
+            if outcome:
                 yield job, outcome
             else:
                 waiting.appendleft(job)
@@ -95,11 +105,18 @@ def _bring_home(job: Job, future: Any) -> Outcome | None:
         brought: tuple[Outcome | None, Files] = future.result()
         outcome, files = brought
         _unpack(files, job.folder)
+    except _LOST:
+        raise
     except Exception as error:
         return Outcome(failure=failure_text(error))
     if outcome and not outcome.failure:
         shutil.rmtree(job.folder / storage.CHECKPOINT, ignore_errors=True)
     return outcome
+
+
+def _given_up(error: BaseException) -> Outcome:
+    cause = "it kept losing its Dask workers, or being cancelled"
+    return Outcome(failure=f"{cause}\n\n{failure_text(error)}")
 
 
 def _run_a_leg(order: Order) -> tuple[Outcome | None, Files]:
@@ -142,7 +159,12 @@ def _watch(
         if seen != last or not told:
             tell(seen)
         last, told = seen, True
-    return worker.outcome(future)
+    outcome = worker.outcome(future)
+    if outcome.failure:
+        # Pre-emption signals all of a node's processes, and the run's may be the first to go.
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+        return outcome if is_wanted() else None
+    return outcome
 
 
 def _pack(folder: Path) -> Files:

@@ -1,14 +1,18 @@
 import shutil
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, Future, LocalCluster
 from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
 from baselines.experiments.running import cluster
+from baselines.experiments.running.jobs import Outcome
+from baselines.experiments.running.progress import SweepBar
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import sweep
 from tests.baselines.experiments.troublemakers import MODULE, all_gone, eventually, stalled
@@ -47,7 +51,8 @@ def assert_as_at_home(run):
     assert run.policy_arrays.keys() == alone.policy_arrays.keys()
 
 
-def test_a_worker_killed_midway_loses_nothing(dask, tmp_path):
+def test_a_worker_killed_midway_loses_nothing_though_dask_gives_up(dask, tmp_path, monkeypatch):
+    monkeypatch.setattr(dask.scheduler, "allowed_failures", 0)
     study = study_in(tmp_path, {"name": "joint-q", "total_steps": 3000}, seeds=3)
     with ThreadPoolExecutor() as thread:
         sweeping = thread.submit(sweep, study, tmp_path / "out", scheduler=dask.scheduler_address)
@@ -62,6 +67,42 @@ def test_a_worker_killed_midway_loses_nothing(dask, tmp_path):
     assert (len(results.runs), results.missing) == (6, [])
     for run in results.runs:
         assert_as_at_home(run)
+
+
+def cancel_all(dask):
+    with Client(dask.scheduler_address, set_as_default=False) as client:
+        client.cancel([Future(key, client) for key in list(dask.scheduler.tasks)], force=True)
+
+
+def test_a_cancelled_run_is_tried_again_unless_it_has_used_up_its_tries(
+    dask, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cluster, "MOST_LOSSES", 1)
+    study, heard = study_in(tmp_path, seeds=3), set()  # two stall, and the third is only queued
+    monkeypatch.setattr(SweepBar, "note", lambda self, job, news: heard.add(job))
+    with ThreadPoolExecutor() as thread:
+        sweeping = thread.submit(sweep, study, tmp_path / "out", scheduler=dask.scheduler_address)
+        try:
+            processes = stalled(tmp_path / "gate", 2)
+            eventually(lambda: len(heard) == 2)
+            cancel_all(dask)
+            eventually(lambda: all_gone(processes))
+        finally:
+            shutil.rmtree(tmp_path / "gate")
+        results = sweeping.result()
+    assert ["being cancelled" in each.reason for each in results.missing] == [True, True]
+    (run,) = results.runs
+    assert_as_at_home(run)
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_a_run_that_dies_as_its_worker_closes_has_not_failed(is_wanted, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "SECONDS_BETWEEN_LOOKS", 0)
+    ended, died = futures.Future(), Outcome(failure="its process died")
+    ended.set_result(died)
+    worker = SimpleNamespace(begin=lambda job: ended, outcome=futures.Future.result)
+    outcome = cluster._watch(worker, SimpleNamespace(folder=tmp_path), 1, print, lambda: is_wanted)
+    assert outcome == (died if is_wanted else None)
 
 
 def test_a_long_run_comes_home_at_a_checkpoint_and_sets_out_again(dask, tmp_path, monkeypatch):
