@@ -43,7 +43,7 @@ def examine(task: Task, delay: int, teammates: bool, budget: int) -> Findings:
 
 def in_full(found: Findings) -> Iterator[str]:
     yield f"lower bound: {words.counted(lower_bound(found.task), 'step')}"
-    yield from _price_in_words(found.price, found.task.mazes[0].shared_goals)
+    yield from _price_in_words(found.price, found.task)
     if isinstance(found.interference, list):
         yield "interference states:"
         yield _by_agent([[" ".join(map(_spelt, own)) or "none"] for own in found.interference])
@@ -56,9 +56,13 @@ def in_full(found: Findings) -> Iterator[str]:
         yield f"aliasing: unknown; {found.aliasing}"
 
 
-def _price_in_words(price: Price | Refusal, is_shared: bool) -> Iterator[str]:
+def _price_in_words(price: Price | Refusal, task: Task) -> Iterator[str]:
+    is_shared = task.mazes[0].shared_goals
     if not isinstance(price, Price):
-        yield f"optimum: {'none' if isinstance(price, Unsolvable) else 'unknown'}; {price}"
+        if isinstance(price, Unsolvable):
+            yield f"optimum: none; {words.no_plan(price, task)}"
+        else:
+            yield f"optimum: unknown; {price}"
         if is_shared:
             yield "without a plan, each agent heads for its nearest goal below"
         return

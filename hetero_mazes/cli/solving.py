@@ -7,7 +7,7 @@ from hetero_mazes.cli import words
 from hetero_mazes.cli.options import Picture, Source, check_output
 from hetero_mazes.cli.staging import started
 from hetero_mazes.commands import Force
-from hetero_mazes.planning.budget import DEFAULT_BUDGET
+from hetero_mazes.planning.budget import DEFAULT_BUDGET, Unsolvable
 from hetero_mazes.planning.distances import lower_bound
 from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.planning.search import Plan, solve
@@ -37,7 +37,10 @@ def solve_task(
     bound = lower_bound(task)
     print(f"{printable(task.name)}, phase {task.phase or 0}")
     print(f"lower bound: {words.counted(bound, 'step')}", flush=True)  # even if no plan is found
-    plan = solve(task, budget=budget)
+    try:
+        plan = solve(task, budget=budget)
+    except Unsolvable as verdict:
+        raise Unsolvable(words.no_plan(verdict, task)) from None
     print(f"optimum: {words.counted(plan.makespan, 'step')}")
     if task.max_cycles is not None and plan.makespan > task.max_cycles:
         print(f"no episode can finish within max_cycles={task.max_cycles}")

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 from hetero_mazes.engine import Ints
 from hetero_mazes.floor import STOP
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD
+from hetero_mazes.planning.budget import Unsolvable
 from hetero_mazes.planning.distances import LEAST_STEP_LIMIT, STEP_LIMIT_FACTOR
 from hetero_mazes.rendering.palette import agent_letter
 from hetero_mazes.rendering.scene import Scene
@@ -32,6 +33,12 @@ def size_of(task: Task) -> str:
 def headline(task: Task) -> str:
     agents, phases = counted(task.num_agents, "agent"), counted(len(task.pools), "phase")
     return f"{printable(task.name)}: {size_of(task)}, {agents}, {phases}"
+
+
+def no_plan(verdict: Unsolvable, task: Task) -> str:
+    """Path-finding benchmarks let an agent leave its goal, so `freeze` may be all that is wrong."""
+    advice = "; to let agents leave their goals, as in classic MAPF, add --set on_goal=roam"
+    return f"{verdict}{advice if task.on_goal == 'freeze' else ''}"
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

@@ -111,6 +111,17 @@ def test_a_movingai_pair_is_a_task(run):
     assert "optimum: 3 steps" in run("solve tiny.map --scen tiny.scen --agents 1")
 
 
+def test_an_instance_that_only_freeze_makes_unsolvable_says_so(run, capsys):
+    Path("t.map").write_text("type octile\nheight 2\nwidth 3\nmap\n...\n@.@\n")
+    Path("t.scen").write_text("version 1\n0 t.map 3 2 1 0 1 0 0\n0 t.map 3 2 0 0 2 0 2\n")
+    instance = "t.map --scen t.scen --agents 2"
+    with pytest.raises(SystemExit):
+        run(f"solve {instance}")
+    advice = re.search("--set .*", capsys.readouterr().err).group()
+    assert advice in run(f"analyze {instance}")
+    assert "optimum: 2 steps" in run(f"solve {instance} {advice}")
+
+
 def test_generate_prints_the_maze_that_python_gives(run):
     text = run("generate rooms --size 7x11 --agents 3 --seed 5 --shared-goals")
     assert hm.Maze.from_text(text) == hm.generate("rooms", (7, 11), 3, 5, shared_goals=True)

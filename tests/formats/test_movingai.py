@@ -28,6 +28,16 @@ def test_x_is_the_column_and_only_three_terrains_are_free(tmp_path):
     assert load(tmp_path, agents=1).num_agents == 1
 
 
+@pytest.mark.parametrize("name", ["m.map", "maps/dao/m.map", "maps\\M.map"])
+def test_rows_for_other_maps_are_left_out(tmp_path, name):
+    header, first, second = SCEN.replace("my map.map", name).splitlines()
+    alike, larger = "0\tb.map\t5\t2\t2\t0\t4\t0\t2", "0\tc.map\t9\t9\t8\t8\t7\t7\t2"
+    mixed = "\n".join([header, alike, first, larger, second])
+    assert load(tmp_path, scen_text=mixed) == load(tmp_path)
+    with pytest.raises(ValueError, match="only 2 rows for this map"):
+        load(tmp_path, scen_text=mixed, agents=3)
+
+
 def test_how_the_files_were_saved_does_not_matter(tmp_path):
     saved = (
         "\ufeff" + text.replace("\n", " \r\n\r\n ").replace("\t", "  ") for text in (MAP, SCEN)
@@ -51,6 +61,7 @@ def test_how_the_files_were_saved_does_not_matter(tmp_path):
         ({"scen_text": SCEN.replace("3\t0\t1", "0\t0\t1")}, "line 3: starts 0 and 1 are both"),
         ({"map_text": MAP.replace(".GS..", ".G@..")}, "m.scen, line 2: goal 0 .* unreachable"),
         ({"map_text": "width 4\n" + MAP}, "line 4: the width is given twice"),
+        ({"scen_text": SCEN.replace("my", "a", 1)}, "for 2 maps, .* and none for 'm.map'"),
         ({"agents": 3}, "only 2 rows"),
         ({"agents": 5000}, "at most 4,096"),
     ],
@@ -66,7 +77,7 @@ def test_any_edit_gives_a_maze_or_a_value_error(at, cut, inserted, edits_map):
     text = texts[not edits_map]
     texts[not edits_map] = text[:at] + inserted + text[at + cut :]
     with suppress(ValueError):
-        assert parse_routes(texts[1], parse_map(texts[0]), 2).num_agents == 2
+        assert parse_routes(texts[1], parse_map(texts[0]), 2, "m.map").num_agents == 2
 
 
 @pytest.mark.parametrize("path", PUBLISHED_MAPS, ids=lambda p: p.stem)
