@@ -141,6 +141,9 @@ class Maze:
         return f"<Maze {rows}x{cols}, {self.num_agents} agents, {goals}>"
 
 
+Pool = tuple[Maze, ...]
+
+
 def _frozen_walls(walls: ArrayLike) -> Bools:
     if isinstance(walls, list | tuple) and walls and isinstance(walls[0], Sequence | np.ndarray):
         _check_sides((len(walls), len(walls[0])))  # before NumPy copies every row

@@ -1,6 +1,7 @@
 """A task: mazes, their schedule, the rules, the sensors and the rewards, checked as a whole."""
 
 import dataclasses
+import reprlib
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -10,8 +11,9 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, PlainValidator
 from pydantic.dataclasses import dataclass
 
+from hetero_mazes.formats.scenario import parse_scenario, write_scenario
 from hetero_mazes.limits import MAX_AGENTS, MAX_GOAL_SLOTS, MAX_SIDE
-from hetero_mazes.maze import Maze
+from hetero_mazes.maze import Maze, Pool
 from hetero_mazes.validation import (
     Count,
     Fraction,
@@ -23,7 +25,6 @@ from hetero_mazes.validation import (
     whole_number,
 )
 
-Pool = tuple[Maze, ...]
 Changes = tuple[tuple[int, Pool], ...]
 Radius = int | None
 RenderMode = Literal["ansi", "rgb_array", "human"]
@@ -82,7 +83,7 @@ def _dtype_name(value: Any) -> Any:
     return np.dtype(value).name if isinstance(value, type | np.dtype) else value
 
 
-@dataclass(frozen=True, config=ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
+@dataclass(frozen=True, repr=False, config=ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
 class Task:
     """Everything that defines an environment. Make one with `get_task`; docs/rules.md explains."""
 
@@ -215,16 +216,38 @@ class Task:
 
     def to_toml(self) -> str:
         """A scenario file that gives this task back."""
-        from hetero_mazes.formats.scenario import write_scenario
-
-        return write_scenario(self)
+        return write_scenario(self.mazes, self._changed_keywords())
 
     @staticmethod
-    def from_toml(text: str) -> "Task":
-        """The task that the text of a scenario file describes."""
-        from hetero_mazes.formats.scenario import parse_scenario
+    def from_toml(text: str, name: str = "custom") -> "Task":
+        """The task in the text of a scenario file, called `name` unless it names itself."""
+        mazes, keywords = parse_scenario(text, KEYWORDS)
+        return Task(mazes, name=name).replace(**keywords)
 
-        return parse_scenario(text)
+    def _changed_keywords(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return {
+            field.name: value
+            for field in dataclasses.fields(self)
+            if field.name in KEYWORDS and (value := getattr(self, field.name)) != field.default
+        }
+
+    def __repr__(self) -> str:
+        rows, cols = self.shape
+        parts = [
+            f"{rows}x{cols}",
+            f"agents={self.num_agents}",
+            f"mazes={sum(map(len, self.pools))}",
+        ]
+        keywords = self._changed_keywords() | (
+            {"change_at": self.change_at} if self.changes else {}
+        )
+        parts += [
+            f"{keyword}={reprlib.repr(value)}"
+            for keyword, value in keywords.items()
+            if keyword not in ("changes", "name", "description")
+        ]
+        return f"<Task {self.name!r}: {', '.join(parts)}>"
 
 
 KEYWORDS = tuple(field.name for field in dataclasses.fields(Task) if field.name != "mazes")

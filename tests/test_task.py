@@ -66,3 +66,12 @@ def test_a_registered_name_works_everywhere_and_cannot_be_taken_over(monkeypatch
     for name in ("my maze", "Doorway_v0", "Doorway-v00"):
         with pytest.raises(ValueError, match="cannot name a task"):
             hm.register(name, MAZE)
+
+
+def test_a_repr_is_short_however_large_the_task():
+    maze = hm.Maze.from_text("A.a")
+    changes = [(step, maze) for step in range(1, 50)]
+    task = hm.get_task([maze] * 1000, changes=changes, slip=0.1, name="Hall")
+    assert repr(task) == (
+        "<Task 'Hall': 1x3, agents=1, mazes=1049, slip=0.1, change_at=(1, 2, 3, 4, 5, 6, ...)>"
+    )

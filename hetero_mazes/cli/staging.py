@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hetero_mazes.envs.parallel import MazeEnv
-from hetero_mazes.maze import Maze
-from hetero_mazes.task import Pool, Task
+from hetero_mazes.maze import Maze, Pool
+from hetero_mazes.task import Task
 
 SHOWN_OF_A_POOL = 3
 

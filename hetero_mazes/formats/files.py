@@ -4,7 +4,6 @@ from os import PathLike
 from pathlib import Path
 
 from hetero_mazes.formats.reading import read_file
-from hetero_mazes.formats.scenario import parse_scenario
 from hetero_mazes.maze import Maze
 from hetero_mazes.task import Task
 from hetero_mazes.validation import located
@@ -20,7 +19,7 @@ def load_task(path: str | PathLike[str]) -> Task:
                 "get_task(load_movingai(map, scen, agents)).to_toml()"
             )
         if file.suffix.lower() == ".toml":
-            return parse_scenario(read_file(file), name=file.stem)
+            return Task.from_toml(read_file(file), name=file.stem)
         return Task((Maze.from_text(read_file(file)),), name=file.stem)
 
 

@@ -10,8 +10,7 @@ import tomli_w
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, line_at, parse_toml, swapped
 from hetero_mazes.formats.text import draw_text, parse_text
 from hetero_mazes.limits import MAX_REPEATED_CELLS
-from hetero_mazes.maze import Maze
-from hetero_mazes.task import KEYWORDS, Pool, Task
+from hetero_mazes.maze import Maze, Pool
 from hetero_mazes.validation import located, refuse_unknown
 
 MAZE_KEYS = ("map", "starts", "goals", "shared_goals")
@@ -32,17 +31,17 @@ class Phase(NamedTuple):
         return not self.pool and len(self.parts) == len(MAZE_KEYS)
 
 
-def parse_scenario(text: str, name: str = "custom") -> Task:
-    """The task in `text`, called `name` unless it names itself."""
+def parse_scenario(text: str, keywords: tuple[str, ...]) -> tuple[Pool, Table]:
+    """The first mazes in `text`, and its values for a task's `keywords`, yet to be checked."""
     table = parse_toml(text)
-    refuse_unknown("key", table, (*PHASE_KEYS, *KEYWORDS, "change_at"))
-    phases, steps = [_read_phase(table, text)], []
+    refuse_unknown("key", table, (*PHASE_KEYS, *keywords, "change_at"))
+    phases, steps = [_read_phase(table, text, keywords)], []
     for number, change in enumerate(_tables(table, "changes"), start=1):
         with located(f"change {number}"):
-            _check_keys(change, ("at", *PHASE_KEYS), heading="changes")
+            _check_keys(change, ("at", *PHASE_KEYS), keywords, heading="changes")
             if "at" not in change:
                 raise ValueError("`at` is missing: the step at which the change comes")
-            phases.append(_read_phase(change, text))
+            phases.append(_read_phase(change, text, keywords))
             steps.append(change["at"])
     _check_growth(phases, len(text))
 
@@ -50,25 +49,27 @@ def parse_scenario(text: str, name: str = "custom") -> Task:
     for number, phase in enumerate(phases[1:], start=1):
         with located(f"change {number}"):
             pools.append(_build_pool(phase, before=pools[-1]))
-    keywords = {key: value for key, value in table.items() if key not in PHASE_KEYS}
-    keywords["view_radius"] = swapped(table.get("view_radius"), WHOLE_MAP_WORD, None)
-    keywords["changes"] = list(zip(steps, pools[1:], strict=True))
-    return Task(pools[0], name=name).replace(**keywords)
+    values = {key: value for key, value in table.items() if key not in PHASE_KEYS}
+    values["view_radius"] = swapped(table.get("view_radius"), WHOLE_MAP_WORD, None)
+    values["changes"] = list(zip(steps, pools[1:], strict=True))
+    return pools[0], values
 
 
-def _check_keys(table: Table, valid: tuple[str, ...], heading: str) -> None:
-    if misplaced := sorted(set(table) & set(KEYWORDS)):
+def _check_keys(
+    table: Table, valid: tuple[str, ...], keywords: tuple[str, ...], heading: str
+) -> None:
+    if misplaced := sorted(set(table) & set(keywords)):
         raise ValueError(f"{misplaced[0]} is the whole task's; put it above [[{heading}]]")
     refuse_unknown("key", table, valid)
 
 
-def _read_phase(table: Table, source: str) -> Phase:
+def _read_phase(table: Table, source: str, keywords: tuple[str, ...]) -> Phase:
     phase = Phase(_read_parts(table, source), [])
     if "pool" in table and not table["pool"]:
         raise ValueError("a pool needs at least one maze")
     for index, entry in enumerate(_tables(table, "pool")):
         with located(f"maze {index} of the pool"):
-            _check_keys(entry, MAZE_KEYS, heading="pool")
+            _check_keys(entry, MAZE_KEYS, keywords, heading="pool")
             phase.pool.append(_read_parts(entry, source))
     return phase
 
@@ -157,21 +158,17 @@ def _tables(table: Table, key: str) -> list[Table]:
     return tables
 
 
-def write_scenario(task: Task) -> str:
-    """The text that `parse_scenario` reads back. Keywords at their defaults are left out.
+def write_scenario(mazes: Pool, values: Table) -> str:
+    """The text that `parse_scenario` reads back.
 
     A sweep finds its finished runs by a hash of this text, so a task's text must never change.
     """
-    table = {
-        field.name: value
-        for field in dataclasses.fields(task)
-        if field.name in KEYWORDS and (value := getattr(task, field.name)) != field.default
-    }
+    table = dict(values)
     if "view_radius" in table:
-        table["view_radius"] = swapped(task.view_radius, None, WHOLE_MAP_WORD)
-    if task.changes:
-        table["changes"] = [{"at": step, **_write_phase(pool)} for step, pool in task.changes]
-    return tomli_w.dumps(table | _write_phase(task.mazes), multiline_strings=True)
+        table["view_radius"] = swapped(values["view_radius"], None, WHOLE_MAP_WORD)
+    if changes := values.get("changes"):
+        table["changes"] = [{"at": step, **_write_phase(pool)} for step, pool in changes]
+    return tomli_w.dumps(table | _write_phase(mazes), multiline_strings=True)
 
 
 def _write_phase(pool: Pool) -> Table:
