@@ -4,23 +4,22 @@ Compiled code here never allocates: Python builds the arrays and compiled code f
 lets us switch off Numba's reference counting, which otherwise costs more than the rules do.
 """
 
-import hashlib
-import inspect
 import warnings
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
+
+from hetero_mazes.cache_key import cache_key
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_ENGINE = Path(__file__).parent / "engine"
 
 
 def jitable(function: F) -> F:
@@ -28,30 +27,20 @@ def jitable(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def entry_point(function: F, variant: str = "", also: tuple[Path, ...] = ()) -> F:
-    """Compile `function` for calls from Python, on first use, and cache it on disk.
-
-    Numba notices edits only to the file that defines a function, so the cache is keyed by a hash
-    of the engine, of `function`'s folder and of the folders in `also`. Give each set of argument
-    types its own `variant`: processes that compile at once then never write different code to
-    one cache file. The key has the kind of CPU for the same reason, as a cluster may share a home.
-    """
-    folders = (_ENGINE, Path(inspect.getfile(function)).parent, *also)
-    key = *map(_hash_of_sources, folders), numba.config.BOUNDSCHECK, get_host_cpu_features()
-    fingerprint = hashlib.sha256(repr(key).encode()).hexdigest()[:12]
-    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    twin.__qualname__ = f"{function.__name__}_{variant}_{fingerprint}"  # names the cache file
-    try:
-        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(twin))
-    except RuntimeError:  # Numba can write neither beside the package nor in the home folder
-        _warn_of_no_cache()
-        return cast(F, numba.njit(nogil=True, **_OPTIONS)(twin))
+def entry_point(function: F) -> F:
+    """Compile `function` for calls from Python, on first use, and cache it on disk."""
+    copy = FunctionType(  # which the cache may rename
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(copy)
+    dispatcher._cache = _Cache(copy)
+    return cast(F, dispatcher)
 
 
 def with_fixed_types(entry: F) -> F:
-    """An entry point whose arguments' types are looked at only once, and trusted ever after.
+    """An entry point whose argument types are checked on the first call only.
 
-    The look costs more than a small step. Use this only where we build every argument ourselves.
+    The check costs more than a small step. Use this only where we build every argument ourselves.
     """
     compiled = None
 
@@ -64,6 +53,33 @@ def with_fixed_types(entry: F) -> F:
     return cast(F, call)
 
 
+class _Cache(NullCache):  # type: ignore[misc]
+    """Numba's disk cache, with a file for each `cache_key` of a function and its argument types.
+
+    So an edit is never missed, and processes that compile at once never write different code to
+    one file. The key includes the kind of CPU, since a cluster may share a home folder.
+    """
+
+    def __init__(self, function: FunctionType) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba calls this just before it would compile, when all that is called is defined."""
+        settings = str(_OPTIONS), numba.config.BOUNDSCHECK, get_host_cpu_features()
+        key = cache_key(self._function, signature, settings)
+        # This names the file, and the symbol, which closures of one function must not share.
+        self._function.__qualname__ = f"{self._function.__name__}_{key}"
+        try:
+            self._files = FunctionCache(self._function)
+        except RuntimeError:  # Numba can write neither beside the package nor in the home folder
+            self._files = NullCache()
+            _warn_of_no_cache()
+        return self._files.load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._files.save_overload(signature, compiled)
+
+
 @cache
 def _warn_of_no_cache() -> None:
     warnings.warn(
@@ -71,9 +87,3 @@ def _warn_of_no_cache() -> None:
         "set NUMBA_CACHE_DIR to a folder that you can write to",
         stacklevel=1,
     )
-
-
-@cache
-def _hash_of_sources(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()

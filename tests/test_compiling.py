@@ -14,12 +14,12 @@ from tests.stage import ROOT
 
 CALLER = """
 import numpy as np
-from callee import answer
 from hetero_mazes.compiling import entry_point
+from elsewhere import callee
 
 @entry_point
 def ask(values):
-    return answer(values)
+    return callee.answer(values)
 
 try:
     print(ask(np.arange(9)[:3]), len(ask.stats.cache_hits))
@@ -32,6 +32,12 @@ from hetero_mazes.compiling import jitable
 @jitable
 def answer(values):
     return values[{}]
+"""
+DISTANCE = """
+import types
+import numpy as np
+from hetero_mazes.planning.flood import distances_to
+print(distances_to(types.SimpleNamespace(walls=np.zeros((1, 2), bool), shape=(1, 2)), [0])[1])
 """
 FIRST_USE = """
 import hetero_mazes as hm
@@ -46,15 +52,29 @@ def python(*arguments, cwd, **variables):
     )
 
 
-def test_the_cache_is_used_but_sees_an_edit_elsewhere_and_bounds_checks(tmp_path):
+def test_the_cache_is_used_but_sees_an_edit_in_another_folder_and_bounds_checks(tmp_path):
     def run(index, **variables):
-        (tmp_path / "callee.py").write_text(CALLEE.format(index))
+        (tmp_path / "elsewhere/callee.py").write_text(CALLEE.format(index))
         variables["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
         return python("-B", "caller.py", cwd=tmp_path, **variables).stdout.strip()
 
+    (tmp_path / "elsewhere").mkdir()
     (tmp_path / "caller.py").write_text(CALLER)
     assert [run(1), run(1), run(5)] == ["1 0", "1 1", "5 0"]
     assert run(5, NUMBA_BOUNDSCHECK="1") == "out of bounds"
+
+
+def test_the_cache_sees_an_edit_to_a_constant_in_floor_py(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    package = shutil.copytree(ROOT / "hetero_mazes", tmp_path / "hetero_mazes", ignore=ignored)
+    floor = package / "floor.py"
+
+    def distance():
+        return python("-B", "-c", DISTANCE, cwd=tmp_path, NUMBA_CACHE_DIR="").stdout.strip()
+
+    before = distance()
+    floor.write_text(floor.read_text().replace("STOP = range(5)", "STOP = 0, 1, 2, 3, 3"))
+    assert (before, distance()) == ("1", str(2**31 - 1))  # the search no longer tries RIGHT
 
 
 def test_the_engines_tests_pass_with_bounds_checks():

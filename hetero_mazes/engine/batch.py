@@ -153,9 +153,8 @@ def _kernels(dtype: str, is_pair: bool, has_many_goals: bool) -> Kernels:
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
-    variant = f"{dtype}_{is_pair}_{has_many_goals}"
     return Kernels(
-        with_fixed_types(entry_point(look, variant)),
-        with_fixed_types(entry_point(step, variant)),
-        with_fixed_types(entry_point(with_signals(jitable(step)), variant)),
+        with_fixed_types(entry_point(look)),
+        with_fixed_types(entry_point(step)),
+        with_fixed_types(entry_point(with_signals(jitable(step)))),
     )
