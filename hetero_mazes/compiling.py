@@ -27,7 +27,7 @@ def jitable(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def entry_point(function: F) -> F:
+def entry_point(function: F, variant: str = "", also: object = ()) -> F:
     """Compile `function` for calls from Python, on first use, and cache it on disk."""
     copy = FunctionType(  # which the cache may rename
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
