@@ -25,7 +25,6 @@ from hetero_mazes.engine.episode import play_step, start_episode
 from hetero_mazes.engine.optics import Optics
 from hetero_mazes.engine.outline import is_worth_outlining
 from hetero_mazes.engine.sensors import see_positions, view_drawer
-from hetero_mazes.engine.signals import with_signals
 from hetero_mazes.engine.world import World
 from hetero_mazes.floor import Bools
 
@@ -47,7 +46,6 @@ class Outcome(NamedTuple):
 class Kernels(NamedTuple):
     look: Callable[..., None]
     step: Callable[..., int]
-    share_of_step: Callable[..., None]  # for several threads
 
 
 @with_fixed_types
@@ -153,8 +151,4 @@ def _kernels(dtype: str, is_pair: bool, has_many_goals: bool) -> Kernels:
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
-    return Kernels(
-        with_fixed_types(entry_point(look)),
-        with_fixed_types(entry_point(step)),
-        with_fixed_types(entry_point(with_signals(jitable(step)))),
-    )
+    return Kernels(with_fixed_types(entry_point(look)), with_fixed_types(entry_point(step)))

@@ -1,6 +1,7 @@
 """Many copies of a task stepped in one call, with arrays in and out."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from hetero_mazes.engine.arrays import State
 from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, InfoArray, Outcome, check_actions
 from hetero_mazes.envs.copies import Array, Copies
-from hetero_mazes.envs.crew import Crew
 from hetero_mazes.envs.outputs import Outputs
+from hetero_mazes.envs.thread_pool import ThreadPool
 from hetero_mazes.floor import Bools
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
@@ -37,7 +38,7 @@ class VectorEnv(Copies):
     After `reset(seed=s)`, copy i plays as a single env would after `reset(seed=s + i)`.
     """
 
-    _DERIVED = (*Copies._DERIVED, "_outputs", "_crew", "_shares")
+    _DERIVED = (*Copies._DERIVED, "_outputs", "_pool", "_shares")
 
     def __init__(self, task: Task, num_envs: int = 1, num_threads: int = 1) -> None:
         if task.finish == "each":
@@ -50,7 +51,7 @@ class VectorEnv(Copies):
     def _assemble(self) -> None:
         super()._assemble()
         self._outputs = Outputs(self._output_shape, self._spaces.dtype)
-        self._crew = Crew(self._kernels.share_of_step, self._threads)
+        self._pool = ThreadPool()
 
     def _bind(self) -> None:
         super()._bind()
@@ -88,13 +89,13 @@ class VectorEnv(Copies):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Info]:
-        self._crew.wait()
+        self._pool.wait()
         self._restart(seed)
         return self._present()
 
     def restore(self, snapshot: Mapping[str, Array]) -> tuple[Array, Info]:
         """Go on from a `snapshot()`. Returns what `reset` does, for that moment."""
-        self._crew.wait()
+        self._pool.wait()
         self._restore(snapshot)
         return self._present()
 
@@ -146,10 +147,11 @@ class VectorEnv(Copies):
     def _play(self, arrays: tuple[Any, ...], total: int) -> int:
         if self._threads == 1:
             return self._kernels.step(self._world, *arrays, (0, self._copies), total)
-        self._crew.wait()
+        self._pool.wait()
         invalid = check_actions(self._world, arrays[0])  # before any thread moves
         if invalid == ALL_VALID:
-            self._crew.run([(world, *arrays, span, total) for world, span in self._shares])
+            step = self._kernels.step
+            self._pool.run([partial(step, w, *arrays, span, total) for w, span in self._shares])
         return invalid
 
     def state(self) -> NDArray[np.float32]:

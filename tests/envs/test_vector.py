@@ -145,16 +145,16 @@ def test_present_info_describes_the_new_start_of_a_finished_copy():
 
 @pytest.mark.skipif(vector._CORES < 2, reason="one core gets one thread")
 def test_a_reset_waits_for_a_thread_that_ctrl_c_left_at_work():
-    def interrupted(counters, thread, *rest):
-        if thread == 0:
+    def interrupted(*arguments):
+        if threading.current_thread().name != "hetero-mazes":
             raise KeyboardInterrupt
         time.sleep(0.05)
-        share(counters, thread, *rest)
+        kernels.step(*arguments)
         done.set()
 
     env, done = hm.vector_env(FAR, num_envs=2, num_threads=2), threading.Event()
     env.reset()
-    share, env._crew._share = env._crew._share, interrupted
+    kernels, env._kernels = env._kernels, env._kernels._replace(step=interrupted)
     with pytest.raises(KeyboardInterrupt):
         env.step([[RIGHT, RIGHT]] * 2)
     env.reset()
