@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from hetero_mazes.compiling import entry_point
+from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import (
+    NO_GOAL,
     Ints,
     Layout,
+    Records,
     Rules,
     State,
     build_claims,
@@ -14,6 +16,7 @@ from hetero_mazes.engine.arrays import (
     build_state,
 )
 from hetero_mazes.engine.episode import play_step, start_episode
+from hetero_mazes.engine.goals import settle
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.maze import Maze
 from hetero_mazes.task import Task
@@ -46,3 +49,17 @@ def _play(layout: Layout, rules: Rules, state: State, claims: Claims, actions: I
     start_episode(layout, rules, state, 0, 0)
     for step in range(len(actions)):
         play_step(layout, rules, state, 0, claims, actions[step])
+
+
+@jitable
+def restore_state(rules: Rules, state: State, places: Records) -> None:
+    """Give each agent the `cell` and `goal` of its record in `places`."""
+    agents, taken = state.agents[0], state.taken[0]
+    for i in range(len(agents)):
+        if agents[i].goal != NO_GOAL:
+            taken[agents[i].goal] = False
+    for i in range(len(agents)):
+        agents[i].cell, agents[i].goal = places[i].cell, places[i].goal
+        settle(rules, agents[i])
+        if places[i].goal != NO_GOAL:
+            taken[places[i].goal] = True

@@ -10,7 +10,6 @@ import numpy as np
 
 from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import (
-    NO_GOAL,
     PASS_THROUGH,
     PRIORITY,
     ROAM,
@@ -23,7 +22,6 @@ from hetero_mazes.engine.arrays import (
     record_type,
 )
 from hetero_mazes.engine.episode import play_step
-from hetero_mazes.engine.goals import settle
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.floor import STOP
 from hetero_mazes.planning.bounds import Bounds, clash, steps_for_pair
@@ -31,6 +29,7 @@ from hetero_mazes.planning.captures import Captures, can_capture_goals
 from hetero_mazes.planning.flood import UNREACHABLE
 from hetero_mazes.planning.matching import Matching, can_deal_goals
 from hetero_mazes.planning.options import line_up, list_options
+from hetero_mazes.planning.problem import restore_state
 from hetero_mazes.planning.tree import Tree, is_new
 
 PAUSED, NEW_STATE, EXHAUSTED, SOLVED = range(4)
@@ -120,7 +119,7 @@ def next_successor(search: Search, progress: Record) -> int:
 
 @jitable
 def prepare(search: Search, places: Records, left: int) -> None:
-    restore(search, places)
+    restore_state(search.rules, search.state, places)
     line_up(search.bounds, search.state.agents[0], search.walkers)
     if len(search.bounds.goals):
         roam = search.rules.on_goal == ROAM
@@ -179,7 +178,7 @@ def steps_to_share_goals(search: Search, progress: Record, turn: int, left: int)
 def play(search: Search, progress: Record) -> int:
     """Let the engine play the chosen actions, and write the result in the tree's next row."""
     rules, tree, agents = search.rules, search.tree, search.state.agents[0]
-    restore(search, tree.places[progress.node])
+    restore_state(search.rules, search.state, tree.places[progress.node])
     play_step(search.layout, rules, search.state, 0, search.claims, search.actions)
     for turn in range(len(agents)):
         walker = search.walkers[turn]
@@ -199,17 +198,3 @@ def are_anonymous(search: Search) -> bool:
     """Whether agents could trade numbers. Priority matters only to those who cannot stop."""
     ranked = search.rules.collisions == PRIORITY and search.rules.num_actions == STOP
     return len(search.bounds.goals) > 0 and not ranked
-
-
-@jitable
-def restore(search: Search, places: Records) -> None:
-    """Put the engine in the state that `places` records."""
-    agents, taken = search.state.agents[0], search.state.taken[0]
-    for i in range(len(agents)):
-        if agents[i].goal != NO_GOAL:
-            taken[agents[i].goal] = False
-    for i in range(len(agents)):
-        agents[i].cell, agents[i].goal = places[i].cell, places[i].goal
-        settle(search.rules, agents[i])
-        if places[i].goal != NO_GOAL:
-            taken[places[i].goal] = True

@@ -14,26 +14,28 @@ from hetero_mazes.engine.arrays import (
     NO_GOAL,
     Ints,
     Layout,
+    Records,
     Rules,
     State,
     build_claims,
     build_layout,
     build_rules,
     build_state,
+    record_type,
 )
 from hetero_mazes.engine.episode import play_step
-from hetero_mazes.engine.goals import assign_goals, settle
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.floor import Cells
 from hetero_mazes.maze import Maze
+from hetero_mazes.planning.problem import restore_state
 from hetero_mazes.task import Task
 
 _STEPS_PER_CALL = 2**20  # so that Ctrl-C is not kept waiting
+_PLACE = record_type(cell=np.int32, goal=np.int32)
 
 
 class LocalStates(NamedTuple):
-    cells: Cells  # of each local state
-    goals: Cells  # the shared goal that each holds, or NO_GOAL
+    places: Records  # (agents, local states)
     of_cell: Cells  # the local state on each free cell, without a shared goal
     of_goal: Cells  # the one that holds each shared goal; empty if goals are own
 
@@ -56,22 +58,24 @@ def build_transitions(task: Task) -> Cells:
     local, layout, count = _local_states(task.mazes[0]), build_layout(task), task.num_agents
     actions = np.indices((task.num_actions,) * count, np.int64).reshape(count, -1).T.copy()
     engine = layout, build_rules(task), build_state(layout, 1), build_claims(layout)
-    table = np.empty((len(local.cells) ** count, len(actions)), np.int32)
-    chunk, digits = _STEPS_PER_CALL // len(actions) + 1, np.empty(count, np.int64)
+    table = np.empty((local.places.shape[1] ** count, len(actions)), np.int32)
+    chunk, places = _STEPS_PER_CALL // len(actions) + 1, np.empty(count, _PLACE)
     for first in range(0, len(table), chunk):
-        _fill(*engine, local, actions, digits, table, first, min(first + chunk, len(table)))
+        _fill(*engine, local, actions, places, table, first, min(first + chunk, len(table)))
     return table
 
 
 def _local_states(maze: Maze) -> LocalStates:
-    is_free = ~maze.walls.ravel()
-    free, shared = np.flatnonzero(is_free), np.arange(maze.shared_goals * len(maze.goals))
-    return LocalStates(
-        cells=np.concatenate([free, maze.goal_cells[shared]], dtype=np.int32),
-        goals=np.concatenate([np.full(len(free), NO_GOAL), shared], dtype=np.int32),
-        of_cell=np.cumsum(is_free, dtype=np.int32) - 1,
-        of_goal=(len(free) + shared).astype(np.int32),
-    )
+    free, goals = np.flatnonzero(~maze.walls), np.arange(len(maze.goals), dtype=np.int32)
+    of_cell = np.cumsum(~maze.walls, dtype=np.int32) - 1
+    of_goal = len(free) + goals if maze.shared_goals else goals[:0]
+    places = np.empty((maze.num_agents, count_local_states(maze)), _PLACE)
+    places["cell"][:, : len(free)], places["goal"] = free, NO_GOAL
+    if maze.shared_goals:
+        places["cell"][:, of_goal], places["goal"][:, of_goal] = maze.goal_cells, goals
+    else:
+        places["goal"][goals, of_cell[maze.goal_cells]] = goals
+    return LocalStates(places, of_cell, of_goal)
 
 
 @entry_point
@@ -82,37 +86,21 @@ def _fill(
     claims: Claims,
     local: LocalStates,
     actions: Ints,
-    digits: Ints,
+    places: Records,
     table: Cells,
     first: int,
     last: int,
 ) -> None:
     for number in range(first, last):
         rest = number
-        for i in range(len(digits) - 1, -1, -1):
-            rest, digits[i] = divmod(rest, len(local.cells))
+        for i in range(len(places) - 1, -1, -1):
+            rest, digit = divmod(rest, local.places.shape[1])
+            places[i] = local.places[i, digit]
         for joint in range(len(actions)):
-            _set_state(layout, rules, state, local, digits)
+            restore_state(rules, state, places)
             play_step(layout, rules, state, 0, claims, actions[joint])
             has_ended = state.episodes[0].terminated
             table[number, joint] = len(table) if has_ended else _state_number(state, local)
-
-
-@jitable
-def _set_state(
-    layout: Layout, rules: Rules, state: State, local: LocalStates, digits: Ints
-) -> None:
-    agents, taken = state.agents[0], state.taken[0]
-    for i in range(len(agents)):
-        if agents[i].goal != NO_GOAL:
-            taken[agents[i].goal] = False
-    for i in range(len(agents)):
-        agents[i].cell, agents[i].goal = local.cells[digits[i]], local.goals[digits[i]]
-        if agents[i].goal != NO_GOAL:
-            taken[agents[i].goal] = True
-    assign_goals(layout, state.episodes[0], agents, taken)
-    for i in range(len(agents)):
-        settle(rules, agents[i])
 
 
 @jitable
@@ -122,5 +110,5 @@ def _state_number(state: State, local: LocalStates) -> int:
         agent = state.agents[0, i]
         holds_shared_goal = 0 <= agent.goal < len(local.of_goal)
         digit = local.of_goal[agent.goal] if holds_shared_goal else local.of_cell[agent.cell]
-        number = number * len(local.cells) + digit
+        number = number * local.places.shape[1] + digit
     return number
