@@ -11,15 +11,21 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
 from hetero_mazes.cache_key import cache_key
+from hetero_mazes.no_jit import interpreted
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+# An index of this type spares Numba's test for a negative one. In NumPy it would not mix with ints.
+unsigned: Callable[[Any], Any]
+unsigned = (lambda number: int(number) % 2**64) if numba.config.DISABLE_JIT else np.uint64
 
 
 def jitable(function: F) -> F:
@@ -29,6 +35,8 @@ def jitable(function: F) -> F:
 
 def entry_point(function: F, variant: str = "", also: object = ()) -> F:
     """Compile `function` for calls from Python, on first use, and cache it on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(F, interpreted(function))
     copy = FunctionType(  # which the cache may rename
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
@@ -42,6 +50,8 @@ def with_fixed_types(entry: F) -> F:
 
     The check costs more than a small step. Use this only where we build every argument ourselves.
     """
+    if numba.config.DISABLE_JIT:
+        return entry
     compiled = None
 
     def call(*arguments: Any) -> Any:

@@ -17,8 +17,6 @@ NOBODY = NO_GOAL = -1
 BLOCK, PRIORITY, PASS_THROUGH = range(3)
 FREEZE, VANISH, ROAM = range(3)
 
-unsigned = np.uint64
-
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Records = NDArray[Any]  # an array of one of the record types below

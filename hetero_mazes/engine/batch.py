@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero_mazes.compiling import entry_point, jitable, with_fixed_types
+from hetero_mazes.compiling import entry_point, jitable, unsigned, with_fixed_types
 from hetero_mazes.engine.arrays import (
     NO_GOAL,
     Floats,
@@ -18,7 +18,6 @@ from hetero_mazes.engine.arrays import (
     Layout,
     Rules,
     State,
-    unsigned,
 )
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode

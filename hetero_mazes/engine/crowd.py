@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from hetero_mazes.compiling import jitable
-from hetero_mazes.engine.arrays import Record, Records, unsigned
+from hetero_mazes.compiling import jitable, unsigned
+from hetero_mazes.engine.arrays import Record, Records
 from hetero_mazes.engine.drawing import Output, Place, block_of, mark, row_and_col
-from hetero_mazes.engine.lanes import LANES, which_within
 from hetero_mazes.engine.optics import OTHER, Optics
+from hetero_mazes.engine.simd import WIDTH, in_range_mask, lowest_set_bit
 from hetero_mazes.floor import Cells
 
 
@@ -25,7 +24,7 @@ class Crowd(NamedTuple):
 
 def build_crowd(optics: Optics) -> Crowd:
     bands = ((optics.rows - 1) >> optics.band_shift) + 1
-    rows, cols, agents = np.zeros((3, len(optics.sensors) + LANES), np.int32)
+    rows, cols, agents = np.zeros((3, len(optics.sensors) + WIDTH), np.int32)
     return Crowd(rows, cols, agents, np.zeros(bands + 1, np.int32), np.zeros(bands, np.int32))
 
 
@@ -60,13 +59,13 @@ def draw_crowd(
     first_band = max(first_row, 0) >> optics.band_shift
     last_band = (min(first_row + height, optics.rows) - 1) >> optics.band_shift
     end = starts[unsigned(last_band + 1)]
-    for first in range(starts[unsigned(first_band)], end, LANES):
-        in_view = (1 << min(end - first, LANES)) - 1  # a bit for each agent from `first` on
-        in_view &= which_within(crowd.rows, first, first_row, height)
-        in_view &= which_within(crowd.cols, first, left * size, sensor.cols * size)
-        in_view &= ~which_within(crowd.agents, first, observer, 1)
+    for first in range(starts[unsigned(first_band)], end, WIDTH):
+        in_view = (1 << min(end - first, WIDTH)) - 1  # a bit for each agent from `first` on
+        in_view &= in_range_mask(crowd.rows, first, first_row, height)
+        in_view &= in_range_mask(crowd.cols, first, left * size, sensor.cols * size)
+        in_view &= ~in_range_mask(crowd.agents, first, observer, 1)
         while in_view:
-            at = unsigned(first + trailing_zeros(in_view))
+            at = unsigned(first + lowest_set_bit(in_view))
             row, col = block_of(sensor, (crowd.rows[at], crowd.cols[at]))
             mark(sensor, view, OTHER, (row - top, col - left))
             in_view &= in_view - 1

@@ -4,9 +4,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from hetero_mazes.compiling import jitable
-from hetero_mazes.engine.arrays import Record, unsigned
-from hetero_mazes.engine.lanes import LANES, copy_bit
+from hetero_mazes.compiling import jitable, unsigned
+from hetero_mazes.engine.arrays import Record
 from hetero_mazes.engine.optics import GOAL, RECIPROCAL_BITS, ROAD, WALL, Optics
 
 Output = NDArray[Any]
@@ -32,11 +31,11 @@ def draw_terrain(
     """Draw the road and wall channels, and clear the rest."""
     first = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
     first += row * sensor.terrain_per_row
-    if sensor.is_one_run:
-        for channel in (ROAD, WALL):  # each spills into channels that are drawn after it
-            plane = channel * sensor.channel_stride
-            for at in range(0, sensor.channel_stride, LANES):
-                copy_bit(view, plane + at, optics.terrain, first + at, 1 << channel)
+    if sensor.is_contiguous:
+        area = unsigned(sensor.channel_stride)
+        for at in range(area):
+            block = optics.terrain[unsigned(first) + at]
+            view[at], view[area + at] = block & 1 << ROAD != 0, block & 1 << WALL != 0
         clear_from(view, GOAL * sensor.channel_stride)
     else:
         clear_from(view, 0)

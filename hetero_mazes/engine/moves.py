@@ -7,7 +7,7 @@ its first claimant: later ones are always refused, so no rule needs to find them
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero_mazes.compiling import jitable
+from hetero_mazes.compiling import jitable, unsigned
 from hetero_mazes.engine.arrays import (
     BLOCK,
     NOBODY,
@@ -17,7 +17,6 @@ from hetero_mazes.engine.arrays import (
     Record,
     Records,
     Rules,
-    unsigned,
 )
 from hetero_mazes.engine.random_stream import below, uniform
 from hetero_mazes.floor import STOP

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hetero_mazes.engine.arrays import Records, distinct_floors, record_type
-from hetero_mazes.engine.lanes import LANES
 from hetero_mazes.floor import Bools, Bytes
 from hetero_mazes.limits import MAX_OBSERVATION_BYTES
 from hetero_mazes.task import Radius, Task
@@ -31,7 +30,7 @@ SENSOR = record_type(
     zoom=np.int64,  # how many rows and columns of the view one block fills
     row_stride=np.int64,  # in the output, as is channel_stride
     channel_stride=np.int64,
-    is_one_run=np.bool_,  # whether a view's terrain is contiguous, here and in the output
+    is_contiguous=np.bool_,  # a view's terrain, both here and in the output
     terrain_start=np.int64,
     terrain_per_floor=np.int64,
     terrain_per_row=np.int64,
@@ -81,7 +80,7 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
     rows, cols = task.shape
     return Optics(
         sensors=np.asarray(sensors).view(SENSOR)[[distinct[kind] for kind in kinds]],
-        terrain=np.concatenate([*terrains, np.zeros(LANES, np.uint8)]),
+        terrain=np.concatenate(terrains) if terrains else np.zeros(0, np.uint8),
         rows=rows,
         cols=cols,
         per_col=_reciprocal(cols),
@@ -113,8 +112,7 @@ def _lay_out_terrain(task: Task, floors: list[Bools], sensor: np.record) -> Byte
     sensor.terrain_per_floor = terrain[0].size
     sensor.terrain_per_row = terrain.shape[-1]
     area = sensor.rows * sensor.cols
-    is_contiguous = sensor.channel_stride == area and sensor.terrain_per_row == sensor.cols
-    sensor.is_one_run = is_contiguous and area + LANES <= NUM_CHANNELS * area  # room to spill
+    sensor.is_contiguous = sensor.channel_stride == area and sensor.terrain_per_row == sensor.cols
     return terrain.ravel()
 
 

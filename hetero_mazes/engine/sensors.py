@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
-from hetero_mazes.compiling import jitable
-from hetero_mazes.engine.arrays import NO_GOAL, Record, Records, unsigned
+from hetero_mazes.compiling import jitable, unsigned
+from hetero_mazes.engine.arrays import NO_GOAL, Record, Records
 from hetero_mazes.engine.crowd import draw_crowd, sort_into_bands
 from hetero_mazes.engine.drawing import (
     Output,

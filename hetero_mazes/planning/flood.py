@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hetero_mazes.compiling import entry_point, jitable
-from hetero_mazes.engine.arrays import Ints, unsigned
+from hetero_mazes.compiling import entry_point, jitable, unsigned
+from hetero_mazes.engine.arrays import Ints
 from hetero_mazes.floor import STOP, Bytes, Cells, find_exits, move_offsets
 from hetero_mazes.maze import Maze
 

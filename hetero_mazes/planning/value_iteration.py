@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hetero_mazes.compiling import entry_point, jitable
-from hetero_mazes.engine.arrays import Floats, Ints, unsigned
+from hetero_mazes.compiling import entry_point, jitable, unsigned
+from hetero_mazes.engine.arrays import Floats, Ints
 from hetero_mazes.floor import Cells
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.budget import Budget
