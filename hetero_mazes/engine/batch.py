@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero_mazes.compiling import entry_point, jitable, with_fixed_types
+from hetero_mazes.compiling import entry_point, jitable, unsigned, with_fixed_types
 from hetero_mazes.engine.arrays import (
     NO_GOAL,
     Floats,
@@ -18,14 +18,12 @@ from hetero_mazes.engine.arrays import (
     Layout,
     Rules,
     State,
-    unsigned,
 )
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode, start_in_maze
 from hetero_mazes.engine.optics import Optics
 from hetero_mazes.engine.outline import is_worth_outlining
 from hetero_mazes.engine.sensors import see_positions, view_drawer
-from hetero_mazes.engine.signals import with_signals
 from hetero_mazes.engine.world import World
 from hetero_mazes.floor import Bools
 
@@ -47,7 +45,6 @@ class Outcome(NamedTuple):
 class Kernels(NamedTuple):
     look: Callable[..., None]
     step: Callable[..., int]
-    share_of_step: Callable[..., None]  # for several threads
 
 
 @with_fixed_types
@@ -160,9 +157,4 @@ def _kernels(dtype: str, is_pair: bool, has_many_goals: bool) -> Kernels:
                 start_episode(layout, rules, state, copy, restart_at)
         return ALL_VALID
 
-    variant = f"{dtype}_{is_pair}_{has_many_goals}"
-    return Kernels(
-        with_fixed_types(entry_point(look, variant)),
-        with_fixed_types(entry_point(step, variant)),
-        with_fixed_types(entry_point(with_signals(jitable(step)), variant)),
-    )
+    return Kernels(with_fixed_types(entry_point(look)), with_fixed_types(entry_point(step)))
