@@ -56,6 +56,12 @@ class A3c(DeepLearner):
             for_each_agent(name, getattr(self, name), task.num_agents)
         return super().adapt(task)
 
+    def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
+        if isinstance(self.lstm, str) and not any(Roster.of(env).coarse):
+            each = (self.lstm,) * len(env.possible_agents)
+            return {"lstm": f"one place is for coarse agents, and there is none; try lstm={each}"}
+        return {}
+
     def blueprints(self, roster: Roster) -> list[Blueprint]:
         usual = [_COARSE_UNITS if coarse else _FINE_UNITS for coarse in roster.coarse]
         units = for_each_agent("hidden_units", self.hidden_units, len(usual))
@@ -195,4 +201,13 @@ class A3cTrainer:
 
     def take(self, arrays: Arrays) -> None:
         fill(self.arrays(), arrays)
+        self.pull()
+
+    def go_on_from(self, arrays: Arrays) -> None:
+        """A state of another shape, as after a change of `memory_length`, starts afresh."""
+        if all(arrays[name].shape == each.shape for name, each in self.shared.items()):
+            fill(self.shared, arrays)
+        else:
+            names = ["largest_rewards", *(n for n in self.shared if n.startswith("squares_"))]
+            fill({name: self.shared[name] for name in names}, arrays)
         self.pull()

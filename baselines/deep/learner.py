@@ -3,16 +3,18 @@
 A method says which networks it wants, in `blueprints`, and how it learns, in `new_trainer`.
 """
 
+import dataclasses
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 import torch
 from pettingzoo import ParallelEnv
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Recorder, Start
+from baselines.arena import task_beneath
 from baselines.deep.batches import Array
 from baselines.deep.networks import Blueprint
 from baselines.deep.policy import DeepPolicy, one_thread
@@ -23,7 +25,7 @@ from baselines.deep.roster import (
     require_room_for_rollout,
     require_room_for_weights,
 )
-from baselines.runs.arrays import group, under
+from baselines.runs.arrays import SavedArrays, group, under
 from baselines.seeds import LEARNER_STREAM, WEIGHTS, derived_seed
 from baselines.settings import settings
 from hetero_mazes.validation import Fraction, Positive, Real
@@ -58,6 +60,9 @@ class Trainer(Protocol):
 
     def take(self, arrays: Arrays) -> None: ...
 
+    def go_on_from(self, arrays: Arrays) -> None:
+        """Take what an earlier run's `arrays()` hold for a new run."""
+
 
 @settings
 class DeepLearner:
@@ -80,6 +85,19 @@ class DeepLearner:
     device: Annotated[str, AfterValidator(_device_name)] = "cpu"
     """Where the networks run: cpu, or a torch device such as cuda."""
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_given(cls, arguments: Any, build: Any) -> Any:
+        """All settings at once are a run's record, from a sweep or `resume`, and not a choice."""
+        learner, given = build(arguments), set(arguments.kwargs or ())
+        is_record = given >= {field.name for field in dataclasses.fields(cls)}
+        vars(learner)["_given"] = set() if is_record else given
+        return learner
+
+    def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
+        """The settings that would do nothing on `env`, each with the reason."""
+        return {}
+
     def blueprints(self, roster: Roster) -> list[Blueprint]:
         """One for each agent, or a single one for agents that all have the same actions.
 
@@ -101,10 +119,13 @@ class DeepLearner:
 
     def require_room(self, env: ParallelEnv) -> None:
         """Refuse settings that would take too much memory on `env`, before any is taken."""
+        for name, reason in self.unused_settings(env).items():
+            if name in vars(self)["_given"]:
+                raise ValueError(f"{name}={getattr(self, name)!r} would do nothing: {reason}")
         roster = Roster.of(env)
         plans, steps = self.blueprints(roster), (self.rollout_steps + 1) * self.num_envs
         require_room_for_weights(plans)
-        require_room_for_rollout(plans, len(roster.views), steps)
+        require_room_for_rollout(plans, len(roster.views), steps, self.keeps_final_views)
 
     def load_policy(self, arrays: Arrays) -> DeepPolicy:
         roster = Roster.read(arrays)
@@ -121,6 +142,17 @@ class DeepLearner:
             policy.take(saved)
         policy.networks.to(_usable(self.device))
         return policy
+
+    def first_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int, start: Start) -> Any:
+        trainer = self.new_trainer(env, policy, seed)
+        if start.checkpoint:
+            trainer.take(group("trainer", start.checkpoint))
+        elif earlier := group("trainer", start.policy or {}):
+            earlier = SavedArrays(earlier, "trainer/")
+            if not np.array_equal(earlier["task_rewards"], task_rewards(env)):
+                earlier["largest_rewards"] = 0 * earlier["largest_rewards"]
+            trainer.go_on_from(earlier)
+        return trainer
 
     def new_collector(
         self, env: ParallelEnv, policy: DeepPolicy, seed: int, first_step: int = 0
@@ -144,10 +176,9 @@ class DeepLearner:
         with one_thread():
             policy = self.first_policy(env, seed, start)
             collector = self.new_collector(env, policy, seed)
-            trainer, steps = self.new_trainer(env, policy, seed), 0
+            trainer, steps = self.first_trainer(env, policy, seed, start), 0
             if saved := start.checkpoint:
                 collector.take(group("collector", saved))
-                trainer.take(group("trainer", saved))
                 steps = int(saved["collector/env/total_steps"][0])
 
             def state() -> Arrays:
@@ -165,7 +196,15 @@ class DeepLearner:
                         recorder.log(table, steps, row)
                 recorder.checkpoint(steps, state)
         policy.networks.cpu()
+        policy.trainer_state = trainer.arrays() | {"task_rewards": task_rewards(env)}
         return policy
+
+
+def task_rewards(env: ParallelEnv) -> Array:
+    """The scale of an earlier run's rewards holds only while these are the same."""
+    task = task_beneath(env)
+    names = [field.name for field in dataclasses.fields(hm.Task) if field.name.endswith("_reward")]
+    return np.array([getattr(task, name) for name in names if task], float)
 
 
 def by_largest(rewards: Array, largest: Array) -> Array:

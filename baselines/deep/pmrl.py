@@ -12,7 +12,7 @@ import hetero_mazes as hm
 from baselines.algorithm import Arrays
 from baselines.arena import task_beneath
 from baselines.deep.a3c import A3c, A3cTrainer
-from baselines.deep.batches import Array
+from baselines.deep.batches import Array, view_sizes
 from baselines.deep.bidding import TIMED_TRIP, Experience, Knowledge, Ways, bid
 from baselines.deep.learner import AboveZero, Logs
 from baselines.deep.networks import Blueprint, LstmPlace, Network
@@ -73,6 +73,18 @@ class PmrlOm(GoalSettings, A3c):
             )
         return super().adapt(task)
 
+    def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
+        task, unused = task_beneath(env), super().unused_settings(env)
+        if self._follows_record(task):
+            names = "delta", "xi", "memory_length", "rewarded", "others_pay", "contested_bids"
+            why = "with three or more shared goals, bids go by the team's record"
+            unused |= dict.fromkeys(names, f"{why}; leave it out, or set team_bids=False")
+        elif self.team_bids:
+            unused["team_bids"] = "it needs a maze with three or more shared goals"
+        if not (self._follows_record(task) or self.contested_bids):
+            unused["patience"] = "only contested_bids and team_bids read it"
+        return unused
+
     def blueprints(self, roster: Roster) -> list[Blueprint]:
         plans = super().blueprints(roster)
         return [dataclasses.replace(plan, input_gain=self.input_gain) for plan in plans]
@@ -80,6 +92,11 @@ class PmrlOm(GoalSettings, A3c):
     def new_trainer(self, env: ParallelEnv, policy: DeepPolicy, seed: int) -> "PmrlTrainer":
         if task := task_beneath(env):
             self.adapt(task)  # a wrapped maze has not been checked yet
+            if self._contests(task) and _most_shared_goals(task) and not _shows_channels(env):
+                raise ValueError(
+                    "contested bids read the five channels of the maze's own views, which this env "
+                    'does not give; use observation="flat" or "grid", or contested_bids=False'
+                )
         follows = self._follows_record(task)
         rules = self.bid_rules(self.gamma, self.others_pay)
         # No one sharing of the goals suits all mazes of a pool, so there the search never ends.
@@ -215,6 +232,10 @@ class PmrlTrainer(A3cTrainer):
         }
         return {**super().logs(), **{name: row for name, row in tables.items() if row}}
 
+    def go_on_from(self, arrays: Arrays) -> None:
+        super().go_on_from(arrays)
+        self.shared["changed_at"][:] = self.shared["habits"].view(HABIT)["latest"] = 0
+
     def _own(self) -> Arrays:
         """Views of what belongs to this trainer's copies alone."""
         fields = {f"trips/{name}": self._trips[name] for name in TIMED_TRIP.names or ()}
@@ -228,6 +249,11 @@ class PmrlTrainer(A3cTrainer):
         targets = self._trips["target"]
         if not 0 <= targets.min() <= targets.max() < self._taken.shape[2]:
             raise ValueError("the checkpoint is damaged: an agent aims at a goal that is not there")
+
+
+def _shows_channels(env: ParallelEnv) -> bool:
+    maze = env.unwrapped
+    return maze.task.observation != "positions" and view_sizes(env) == view_sizes(maze)
 
 
 def _most_shared_goals(task: hm.Task) -> int:

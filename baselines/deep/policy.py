@@ -91,6 +91,7 @@ class DeepPolicy:
             members = slice(first, first + size)
             self.squads.append(Squad(network, members, size, max(roster.views[members])))
         self._random = np.random.default_rng()
+        self.trainer_state: Arrays = {}  # for `init=`
 
     @property
     def device(self) -> torch.device:
@@ -157,7 +158,9 @@ class DeepPolicy:
             name: values.numpy(force=True).copy()
             for name, values in self.networks.state_dict().items()
         }
-        return self.roster.arrays() | under("networks", weights)
+        return (
+            self.roster.arrays() | under("networks", weights) | under("trainer", self.trainer_state)
+        )
 
     def take(self, arrays: Arrays) -> None:
         """Fill the networks from `arrays()`, which may come from a file."""

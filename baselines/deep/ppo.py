@@ -72,6 +72,16 @@ class Ippo(DeepLearner):
         """Where weights are shared, an input should stand for the same cell to every agent."""
         return super().adapt(task).replace(upsample=self.shared_weights)
 
+    def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
+        unused, rows = {}, self.num_envs or 1
+        rows *= len(env.possible_agents) if self.shared_weights else 1
+        rows *= 1 if self.recurrent else self.rollout_steps
+        if self.minibatches > rows:
+            unused["minibatches"] = f"a rollout splits into at most {rows}; raise num_envs"
+        if self.epochs == self.minibatches == 1:
+            unused["clip_range"] = "the policy is clipped only from a rollout's second update on"
+        return unused
+
     def state_size(self, roster: Roster) -> int:
         """How many numbers of the global state the critic reads."""
         return 0
@@ -185,3 +195,5 @@ class PpoTrainer:
         fill({"largest_rewards": self._largest_rewards}, arrays)
         for number, optimiser in enumerate(self._optimisers):
             optimiser.take(group(f"adam_{number}", arrays))
+
+    go_on_from = take

@@ -61,10 +61,14 @@ def require_room_for_weights(blueprints: Sequence[Blueprint]) -> None:
         )
 
 
-def require_room_for_rollout(blueprints: Sequence[Blueprint], agents: int, steps: int) -> None:
+def require_room_for_rollout(
+    blueprints: Sequence[Blueprint], agents: int, steps: int, keeps_final_views: bool
+) -> None:
     """`steps` are those of all copies. Separate critics read one copy of the state."""
     own = max(plan.inputs + plan.units for plan in blueprints)
     numbers = agents * own + agents // len(blueprints) * blueprints[0].state_inputs
+    # Learning makes a copy of one network's inputs.
+    numbers += (agents * keeps_final_views + agents // len(blueprints)) * own
     if (size := 4 * numbers * steps) > _MOST_ROLLOUT_BYTES:
         raise ValueError(
             f"one rollout would take {size / 2**30:,.1f} GiB, and the limit is 4; lower "

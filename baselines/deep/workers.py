@@ -6,7 +6,7 @@ They write to the weights without a lock. The parent process only records.
 import multiprocessing
 import os
 import signal
-import threading
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,13 +18,19 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, Recorder, Start
-from baselines.deep.learner import Logs
+from baselines.deep.learner import Logs, task_rewards
 from baselines.deep.policy import DeepPolicy, one_thread
-from baselines.runs.arrays import group, under
+from baselines.processes import exit_with_parent
+from baselines.runs.arrays import under
 from baselines.seeds import LEARNER_STREAM, WORKERS, derived_seed
 
 if TYPE_CHECKING:
     from baselines.deep.a3c import A3c
+
+_NO_GUARD = (
+    ", as it started. Here each worker imports your script, so call train under "
+    '`if __name__ == "__main__":`'
+)
 
 
 class Pool(NamedTuple):
@@ -63,12 +69,12 @@ def train_with_workers(
 ) -> DeepPolicy:
     policy = config.first_policy(env, seed, start)
     policy.networks.cpu()
-    trainer, steps = config.new_trainer(env, policy, seed), 0
+    trainer, steps = config.first_trainer(env, policy, seed, start), 0
     if saved := start.checkpoint:
-        trainer.take(group("trainer", saved))
         steps = int(saved["total_steps"][0])
-    # CUDA does not survive a fork.
-    context = multiprocessing.get_context(None if config.device == "cpu" else "spawn")
+    # A fork does not run the user's script again. It is unsafe on macOS, and for CUDA.
+    forks = sys.platform == "linux" and config.device == "cpu"
+    context = multiprocessing.get_context("fork" if forks else "spawn")
     pool = Pool.of(context, trainer.shared, steps)
     trainer.shared = pool.arrays()
 
@@ -93,6 +99,8 @@ def train_with_workers(
                     recorder.log(table, steps, row)
                 recorder.checkpoint(steps, state)
     trainer.pull()
+    kept = {name: each.copy() for name, each in trainer.arrays().items()}
+    policy.trainer_state = kept | {"task_rewards": task_rewards(env)}
     return policy
 
 
@@ -103,7 +111,9 @@ def _running(context: Any, jobs: list[tuple[Any, ...]]) -> Iterator[dict[Any, Ba
     try:
         for job in jobs:
             ours, theirs = context.Pipe(duplex=False)
-            workers[ours] = context.Process(target=_work, args=(theirs, *job), daemon=True)
+            workers[ours] = context.Process(
+                target=_work, args=(theirs, os.getpid(), *job), daemon=True
+            )
             with theirs:
                 workers[ours].start()
         yield dict(workers)
@@ -126,7 +136,8 @@ def _reports(workers: dict[Any, BaseProcess]) -> Iterator[Report]:
             except (EOFError, OSError):
                 workers[pipe].join()
                 code = workers[pipe].exitcode
-                raise RuntimeError(f"a worker process died, with exit code {code}") from None
+                cause = _NO_GUARD if code == 1 else ""  # `_work` itself reports every error
+                raise RuntimeError(f"a worker process died, with exit code {code}{cause}") from None
             if isinstance(message, Exception):
                 raise message
             if message is None:
@@ -135,9 +146,9 @@ def _reports(workers: dict[Any, BaseProcess]) -> Iterator[Report]:
                 yield message
 
 
-def _work(pipe: Connection, *job: Any) -> None:
+def _work(pipe: Connection, parent: int, *job: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends us
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    exit_with_parent(parent)
     try:
         with one_thread():
             for report in _rollouts(*job):
@@ -147,13 +158,6 @@ def _work(pipe: Connection, *job: Any) -> None:
         pipe.send(ValueError(str(error)))
     except Exception:
         pipe.send(RuntimeError(f"a worker process failed:\n{traceback.format_exc()}"))
-
-
-def _follow_parent() -> None:
-    """A parent that is killed outright cannot end its workers."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _rollouts(

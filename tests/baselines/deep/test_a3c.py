@@ -13,6 +13,7 @@ from baselines.deep.rollouts import Collector
 from baselines.deep.roster import Roster
 from baselines.experiments.study import Study
 from baselines.recording import RunRecorder
+from baselines.runs.arrays import group
 
 SIMPLE = hm.get_task("YieldSimple-v0", phase=0)
 SMALL = {"total_steps": 1600, "num_envs": 8, "hidden_units": 8}
@@ -110,7 +111,7 @@ def test_a_trained_policy_plays_on_one_thread_and_gives_the_others_back(monkeypa
     monkeypatch.setattr(
         network, "step", lambda *a: threads.append(torch.get_num_threads()) or step(*a)
     )
-    baselines.evaluate(run, episodes=1)
+    baselines.evaluate(run, episodes=1, greedy=True)
     assert (threads, torch.get_num_threads()) == ([1, 1], 2)
 
 
@@ -120,7 +121,7 @@ def test_the_scale_of_rewards_makes_no_difference(algorithm):
         baselines.train(algorithm, SIMPLE.replace(goal_reward=pay), **SMALL) for pay in (0.001, 5e4)
     )
     assert small.episodes.success.any()
-    np.testing.assert_equal(small.policy_arrays, large.policy_arrays)
+    np.testing.assert_equal(*(group("networks", r.policy_arrays) for r in (small, large)))
 
 
 def test_the_budget_is_passed_by_less_than_a_step_of_each_copy():
@@ -161,7 +162,8 @@ def test_a_saved_policy_plays_as_before_and_training_can_go_on_from_it(tmp_path)
     assert_frame_equal(*played)
     later = baselines.train("pmrl-plus", SIMPLE, init=run, seed=1, learning_rate=1e-9, **SMALL)
     for name, values in run.policy_arrays.items():
-        np.testing.assert_allclose(later.policy_arrays[name], values, atol=1e-5)
+        if name.endswith(("weight", "bias")):
+            np.testing.assert_allclose(later.policy_arrays[name], values, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from baselines.deep.learner import by_largest
 from baselines.deep.ppo import Ippo, Mappo, terms_of
 from baselines.deep.replay import Minibatch, Replay, Samples, advantages_of
 from baselines.deep.roster import Roster
-from baselines.runs.arrays import read_arrays, write_arrays
+from baselines.runs.arrays import group, read_arrays, write_arrays
 from baselines.runs.checkpoints import Checkpoints
 from tests.stage import wrapped
 
@@ -179,7 +179,7 @@ def test_the_scale_of_the_rewards_changes_nothing(scale):
         baselines.train("ippo", ROOM.replace(goal_reward=x, wall_reward=-x / 8), **BRIEF)
         for x in (1, scale)
     )
-    np.testing.assert_equal(scaled.policy_arrays, plain.policy_arrays)
+    np.testing.assert_equal(*(group("networks", r.policy_arrays) for r in (scaled, plain)))
 
 
 @either_critic
@@ -227,7 +227,8 @@ def test_training_goes_on_from_the_weights_of_an_earlier_run():
     first = baselines.train("mappo", ROOM, seed=1, **BRIEF)
     second = baselines.train("mappo", ROOM, init=first, learning_rate=1e-9, **BRIEF)
     for name, weights in first.policy_arrays.items():
-        np.testing.assert_allclose(second.policy_arrays[name], weights, atol=1e-6)
+        if name.startswith("networks/"):
+            np.testing.assert_allclose(second.policy_arrays[name], weights, atol=1e-6)
     with pytest.raises(ValueError, match="other layers or sizes"):
         baselines.train("mappo", ROOM, init=first, recurrent=True, **BRIEF)
 

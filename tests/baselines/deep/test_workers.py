@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ import baselines
 import hetero_mazes as hm
 from baselines.deep.policy import DeepPolicy
 from baselines.recording import RunRecorder
+from tests.stage import ROOT
 
 BEFORE, AFTER = map(hm.Maze.from_text, ("A..*\nB..*", "*..A\n*..B"))
 TASK = hm.get_task(BEFORE, changes=[(40_000, AFTER)], max_cycles=30)
@@ -60,9 +62,13 @@ def test_workers_fill_one_memory_and_move_the_same_bids_and_statistics(monkeypat
 
 
 def test_an_evaluation_tries_the_weights_that_played_and_not_later_ones(monkeypatch):
-    tried, reset = [], DeepPolicy.reset
-    monkeypatch.setattr(DeepPolicy, "reset", lambda p, *a: tried.append(p.arrays()) or reset(p, *a))
-    run = baselines.train("a3c", TASK.replace(phase=0), workers=2, total_steps=4000, eval_every=1)
+    tried, reset = [], DeepPolicy.reset_batch
+    monkeypatch.setattr(
+        DeepPolicy, "reset_batch", lambda p, *a: tried.append(p.arrays()) or reset(p, *a)
+    )
+    run = baselines.train(
+        "a3c", TASK.replace(phase=0), workers=2, total_steps=4000, eval_every=10, tests=0
+    )
     np.testing.assert_equal(tried[0], run.learner.new_policy(run.policy.roster, seed=0).arrays())
     assert not np.array_equal(*(each["networks/0.value.0.bias"] for each in (tried[0], tried[-1])))
 
@@ -126,3 +132,16 @@ def test_after_ctrl_c_a_run_goes_on_from_the_shared_state(monkeypatch, tmp_path)
     assert run.episodes.total_steps.is_monotonic_increasing
     highest = run.logs["bids"].set_index("total_steps").max(axis=1)
     assert highest[56_800] > 0.9 * highest[56_000] > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the guard is needed")
+def test_a_script_needs_no_main_guard_however_python_starts_processes(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import multiprocessing, baselines\n"
+        "multiprocessing.set_start_method('forkserver', force=True)\n"
+        "print(baselines.train('a3c', 'Corridor-v0', workers=2, total_steps=1600).total_steps)\n"
+    )
+    path = {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run([sys.executable, script], capture_output=True, env=os.environ | path)
+    assert (done.stdout, done.stderr) == (b"1600\n", b"")
