@@ -88,7 +88,7 @@ def measure() -> list[Timing]:
             Timing(
                 "100 steps: 1024×1024, 1,000 agents, 64 copies", *warm(code(VAST_BATCH)), 0, 1024
             ),
-            Timing("reproduce doorway", *timed(command("reproduce doorway"), folder), 20),
+            Timing("reproduce doorway", *timed(command("reproduce doorway"), folder), 10),
             Timing("A sweep of 1,000 runs", *timed(command("sweep study.toml"), folder), 30),
             Timing("Its report", *timed(command("report runs/study"), folder), 60),
             Timing("1,000 runs on 250 tasks", *timed(command("sweep many.toml"), folder)),

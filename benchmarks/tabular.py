@@ -15,7 +15,7 @@ SEEDS = range(100, 103)
 
 def rate(algorithm: str, task: hm.Task, steps: int, seed: int) -> float:
     began = time.perf_counter()
-    run = baselines.train(algorithm, task, seed=seed, total_steps=steps)
+    run = baselines.train(algorithm, task, seed=seed, total_steps=steps, tests=0)
     return float(run.episodes["total_steps"].iloc[-1] / (time.perf_counter() - began))
 
 

@@ -37,7 +37,7 @@ its mazes.
 `--results FOLDER` replaces the scores with a sweep's.
 """
 ABOUT_SCORES = """\
-The scores are of greedy episodes in [the study of every method](results.md), which gives its
+The scores are from [the study of every method](results.md), which says what was played, gives its
 budgets and brings the changes forward. It also has the scores on `PoolTest-v0`. Each is the
 interquartile mean over seeds, with its 95% interval in brackets.
 """

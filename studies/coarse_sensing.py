@@ -10,8 +10,9 @@ import baselines
 from baselines.experiments.measuring.intervals import Estimate
 from baselines.experiments.reporting.figures import add_legend, saved_figure, scale_makespans
 from baselines.experiments.reporting.tables import to_markdown
-from baselines.experiments.reporting.wording import with_interval
+from baselines.experiments.reporting.wording import what_was_played, with_interval
 from hetero_mazes.rendering import INK, agent_colour
+from hetero_mazes.writing import outputs
 
 BLOCKS = ["1×1", "2×2", "4×4", "whole map"]  # in the order of the study
 
@@ -23,7 +24,7 @@ def main(folder: Path, /) -> None:
         folder: Where the sweep was saved.
     """
     summary, table = baselines.summarize(folder), {"Block": BLOCKS}
-    with saved_figure(folder / "coarse-sensing", 6.5, 3.4) as figure:
+    with outputs(folder) as drafts, saved_figure(drafts / "coarse-sensing", 6.5, 3.4) as figure:
         axes = figure.subplots()
         for place, (label, rows) in enumerate(summary.groupby("label", sort=False)):
             value, low, high = rows[["makespan", "makespan_low", "makespan_high"]].to_numpy().T
@@ -33,8 +34,12 @@ def main(folder: Path, /) -> None:
             spans = map(Estimate, value, low, high)
             table[f"Makespan {label}"] = [with_interval(span, ".1f") for span in spans]
             table[f"Success {label}"] = [f"{share:.0%}" for share in rows["success_rate"]]
+            table[f"Played {label}"] = [
+                what_was_played(*each)
+                for each in rows[["played", "test_episodes", "judged_on"]].to_numpy()
+            ]
         optimum = summary["optimum"].mean()
-        axes.axhline(optimum, color=INK, linestyle="--", lw=1, label="optimum without slip")
+        axes.axhline(optimum, color=INK, linestyle="--", lw=1, label="optimum")
         axes.set_xlabel("Size of the blocks in which both agents see")
         axes.margins(0.08, 0.12)
         scale_makespans(axes)

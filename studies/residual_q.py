@@ -23,6 +23,7 @@ Part = Literal["rooms", "small", "four", "slip", "ends", "door", "floors"]
 
 FIRST_MAZE = 10_000  # the defaults were tuned on seeds below 1,000
 EXPLORING, GREEDY = 300, 100  # episodes, as in Arai and Xu
+STREAK = 10  # passing tests running
 DOORWAY = hm.get_task("Doorway-v0")
 RULES = ("reward_on", "goal_reward", "collision_reward", "wall_reward", "max_cycles")
 
@@ -97,12 +98,13 @@ def measure(learner: Learner, trial: Trial) -> "pd.Series[Any]":
     if trial.later:
         # Changes go by steps, so a first run finds the step at which this one has had its episodes.
         before = EXPLORING
-        first = baselines.train(learner.algorithm, task, episodes=before, explore_for=1, **given)
+        unchanged = given | {"episodes": before, "explore_for": 1, "tests": 0}
+        first = baselines.train(learner.algorithm, task, **unchanged)
         task = task.replace(changes=[(first.episodes["total_steps"].iloc[-1], trial.later)])
     episodes = before + EXPLORING + GREEDY
     given |= {"episodes": episodes, "explore_for": 1 - GREEDY / episodes}
-    run = baselines.train(learner.algorithm, task, eval_every=1, **given)
-    return baselines.summarize(run, per_run=True).iloc[-1]
+    run = baselines.train(learner.algorithm, task, tests=episodes, **given)  # one after each
+    return baselines.summarize(run, per_run=True, streak=STREAK).iloc[-1]
 
 
 def table_row(runs: pd.DataFrame) -> dict[str, str]:

@@ -7,14 +7,13 @@ import pandas as pd
 import tyro
 
 import baselines
-from baselines.experiments.measuring.intervals import Estimate, estimate
+from baselines.experiments.measuring.intervals import Estimate
 from baselines.experiments.reporting.tables import to_markdown
 from baselines.experiments.reporting.wording import NOTHING, with_interval
 from baselines.experiments.results import load_results
 
 TABULAR = ["random", "independent-q", "joint-q", "entropy-q", "residual-q", "pmrl-om-q"]
 DEEP = ["a3c", "pmrl-om", "pmrl-plus", "ippo", "mappo"]
-POOL_EPISODES = 200
 
 
 def score(row: "pd.Series[Any]") -> str:
@@ -22,7 +21,7 @@ def score(row: "pd.Series[Any]") -> str:
         return "fails"
     ratio = Estimate(row["makespan_ratio"], row["makespan_ratio_low"], row["makespan_ratio_high"])
     failing = f" ({row['ends_failing']} fail)" if row["ends_failing"] else ""
-    return with_interval(ratio, ".2f") + failing
+    return f"{with_interval(ratio, '.2f')}{failing}, {row['played']}"
 
 
 def scores(summary: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
@@ -34,22 +33,18 @@ def scores(summary: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
     return table.dropna(subset=labels[1:], how="all").fillna(NOTHING).reset_index()
 
 
-def generalisation(runs: list[baselines.Run]) -> pd.DataFrame:
+def generalisation(summary: pd.DataFrame) -> pd.DataFrame:
     """How often the policies that were trained on one pool finish there, and on the other."""
-    rows = []
-    for label in ["random", *DEEP]:
-        trained = [run for run in runs if (run.env_name, run.label) == ("PoolTrain-v0", label)]
-        row = {"Method": label}
-        for task in ("PoolTrain-v0", "PoolTest-v0"):
-            for manner, greedy in (("greedy", True), ("sampled", False)):
-                shares = [
-                    baselines.evaluate(run, task, episodes=POOL_EPISODES, greedy=greedy)["success"]
-                    for run in trained
-                ]
-                share = estimate([each.mean() for each in shares])
-                row[f"{task}, {manner}"] = with_interval(share, ".0%")
-        rows.append(row)
-    return pd.DataFrame(rows)
+    rows = summary[summary["task"] == "PoolTrain-v0"]
+    shares = rows[["success_rate", "success_rate_low", "success_rate_high"]].to_numpy()
+    cells = [
+        f"{with_interval(Estimate(*share), '.0%')}, {played}"
+        for share, played in zip(shares, rows["played"], strict=True)
+    ]
+    table = rows.assign(Method=rows["label"], cell=cells)
+    return table.pivot_table(
+        "cell", "Method", "tested_on", aggfunc="first", sort=False
+    ).reset_index()
 
 
 def main(folder: Path, /) -> None:
@@ -60,8 +55,10 @@ def main(folder: Path, /) -> None:
     """
     results = load_results(folder)
     summary = baselines.summarize(results.runs)
-    print(f"{len(results.runs)} runs; {len(results.missing)} missing\n")
-    for table in (scores(summary, TABULAR), scores(summary, DEEP), generalisation(results.runs)):
+    print(f"{len(results.runs)} runs; {len(results.missing)} missing")
+    print(f"Each figure is of a last test of at least {summary['test_episodes'].min()} episodes\n")
+    own = summary[summary["task"] == summary["tested_on"]]
+    for table in (scores(own, TABULAR), scores(own, DEEP), generalisation(summary)):
         print(to_markdown(table))
 
 

@@ -1,5 +1,6 @@
 """Reading a run's folder, and noticing if it is damaged."""
 
+import math
 from functools import lru_cache
 from pathlib import Path
 
@@ -67,8 +68,10 @@ def _read_table(path: Path, header: Header) -> pd.DataFrame:
         found, saved = storage.end_of(table), header.tables.get(path.name)
         if saved and found.rows != saved.rows:
             raise ValueError(f"it is damaged: it has {found.rows:,} of its {saved.rows:,} rows")
-        if saved and found != saved and saved.last_value and found.last_value:
-            raise ValueError(f"it is damaged: its last value should be {saved.last_value}")
+        if saved and saved.last_value is not None:
+            last = math.nan if found.last_value is None else found.last_value
+            if not math.isclose(last, saved.last_value, rel_tol=1e-6):
+                raise ValueError(f"it is damaged: its last value should be {saved.last_value}")
     return table
 
 

@@ -6,6 +6,7 @@
 import hashlib
 import itertools
 import json
+import math
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,7 +48,7 @@ class TableEnd(BaseModel):
     """Enough to notice that a table was cut short, however it has been saved since."""
 
     rows: int
-    last_value: str
+    last_value: float | None  # if it is a finite number
 
 
 class Header(BaseModel):
@@ -209,6 +210,5 @@ def complete(run: "Run", folder: Path) -> None:
 
 def end_of(table: pd.DataFrame) -> TableEnd:
     last: Any = table.iat[-1, -1] if table.size else None
-    return TableEnd(
-        rows=len(table), last_value=f"{last + 0.0:.6g}" if pd.api.types.is_number(last) else ""
-    )
+    is_finite = pd.api.types.is_number(last) and math.isfinite(last)
+    return TableEnd(rows=len(table), last_value=float(last) if is_finite else None)

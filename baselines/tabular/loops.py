@@ -15,7 +15,7 @@ import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent
 from baselines.episode_statistics import EPISODE, as_columns, count_agent, finish_episode
 from baselines.playing import MonitoredEnv, StepResult, play_episode
-from baselines.tabular.steps import Memory, Method, compiled, steps_from_python, steps_of
+from baselines.tabular.steps import Memory, Method, steps_from_python, steps_of
 from hetero_mazes import engine
 from hetero_mazes.engine import Floats, Ints, Records, play_step, see_positions, start_episode
 from hetero_mazes.limits import MAX_COUNT
@@ -105,7 +105,7 @@ def _fused_loop(method: Method, pair_widths: tuple[int, int] | None) -> Callable
                     return True
         return False
 
-    return compiled(play, method, variant="_".join(map(str, pair_widths or ())))
+    return engine.entry_point(play)
 
 
 class CompiledLoop:

@@ -5,7 +5,6 @@ Both loops call `choose` and `learn`, so a method's own functions are written on
 
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,11 +51,6 @@ class Steps(NamedTuple):
     learn: Callable[[Memory, Records, Ints, bool], None]
 
 
-def compiled(function: Callable[..., Any], method: Method, variant: str = "") -> Callable[..., Any]:
-    """An entry point for one method, which may also call the files beside this folder."""
-    return entry_point(function, method.name + variant, also=(Path(__file__).parents[1],))
-
-
 @cache
 def steps_of(method: Method) -> Steps:
     act, update, end_episode = method.act, method.update, method.end_episode
@@ -99,4 +93,4 @@ def steps_of(method: Method) -> Steps:
 
 @cache
 def steps_from_python(method: Method) -> Steps:
-    return Steps(*(compiled(function, method) for function in steps_of(method)))
+    return Steps(*map(entry_point, steps_of(method)))

@@ -4,6 +4,8 @@ It is a hash table in plain arrays, so it compiles, pickles and saves as it is. 
 grows it: a loop stops when `has_room` fails, and Python calls `grown`.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +50,24 @@ def grown(table: Table) -> Table:
 
 def table_arrays(table: Table) -> Arrays:
     used = table.counts.max()
-    return {
-        "values": table.values[:, :used].copy(),
-        "keys": table.keys[:, :used].copy(),
-        "counts": table.counts.copy(),
-    }
+    with _within_memory(used):
+        values, keys = table.values[:, :used].copy(), table.keys[:, :used].copy()
+    return {"values": values, "keys": keys, "counts": table.counts.copy()}
+
+
+def _too_large(used: int, limit: str) -> ValueError:
+    return ValueError(
+        f"after {used:,} states an agent, the tables would pass {limit}; with this many agents "
+        "or steps, use a learner that looks at the others less, or a deep one"
+    )
+
+
+@contextmanager
+def _within_memory(used: int) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise _too_large(used, "the memory that this process may have") from None
 
 
 def read_table(arrays: Arrays, like: Table) -> Table:
@@ -72,16 +87,14 @@ def _holding(values: Floats, keys: Ints, counts: Ints) -> Table:
     agents, used = len(counts), int(counts.max())
     capacity = max(_FIRST_CAPACITY, 1 << (used + _ROWS_A_STEP - 1).bit_length())
     if agents * capacity * (values.shape[2] + keys.shape[2] + 2) * 8 > _MOST_BYTES:
-        raise ValueError(
-            f"after {used:,} states an agent, the tables would pass 4 GiB; with this many agents "
-            "or steps, use a learner that looks at the others less, or a deep one"
+        raise _too_large(used, "4 GiB")
+    with _within_memory(used):
+        table = Table(
+            values=np.zeros((agents, capacity, values.shape[2])),
+            keys=np.zeros((agents, capacity, keys.shape[2]), np.int64),
+            slots=np.full((agents, 4 * capacity), BLANK_ROW, np.uint32),
+            counts=counts.copy(),
         )
-    table = Table(
-        values=np.zeros((agents, capacity, values.shape[2])),
-        keys=np.zeros((agents, capacity, keys.shape[2]), np.int64),
-        slots=np.full((agents, 4 * capacity), BLANK_ROW, np.uint32),
-        counts=counts.copy(),
-    )
     table.values[:, :used], table.keys[:, :used] = values[:, :used], keys[:, :used]
     _fill_slots(table)
     return table

@@ -45,12 +45,14 @@ def test_a_users_algorithm_yields_an_ordinary_run():
         "steps": [3] * 4,
         "success": [True] * 4,
         "collisions": [0] * 4,
+        "arrival_rate": [1.0] * 4,
+        "sum_of_costs": [6.0] * 4,
         "return_agent_0": [1.0] * 4,
         "return_agent_1": [1.0] * 4,
     }
     assert run.evaluations[["episode", "total_steps", "steps"]].to_numpy().tolist() == [[2, 12, 3]]
     assert run.settings == {"rounds": 6}
-    assert baselines.evaluate(run, SHORT)["steps"].tolist() == [2] * 10
+    assert baselines.evaluate(run, SHORT)["steps"].tolist() == [2] * 32
 
 
 def briefly(name, task, **keywords):
@@ -186,8 +188,20 @@ def test_a_table_does_not_fit_a_map_of_another_shape():
         baselines.evaluate(baselines.train("joint-q", LONG), hm.Maze.from_text("AB\n..\n..\nab"))
 
 
-def test_sparse_evaluations_are_judged_by_their_last_ones():
-    sparse = baselines.summarize(baselines.train("joint-q", "Doorway-v0", eval_every=50))
-    assert sparse["success_rate"][0] == 1
-    perfect = baselines.summarize(baselines.train("planner", LONG, episodes=8, eval_every=2))
-    assert perfect["never_steady"][0] == 0
+def test_a_network_does_not_fit_a_map_of_another_shape_and_as_many_cells():
+    run, turned = briefly("ippo", LONG), hm.Maze.from_text("AB\n..\n..\nab")
+    with pytest.raises(ValueError, match="sees a map of 2x4; here it sees a map of 4x2"):
+        baselines.evaluate(run, turned)
+    with pytest.raises(ValueError, match="sees a map of 2x4"):
+        briefly("ippo", turned, init=run)
+
+
+def test_each_phase_is_evaluated_on_a_task_of_its_own_mazes_alone(monkeypatch):
+    """Setting up all phases for each would take time in proportion to their square."""
+    build, sizes = hm.engine.build_single_world, []
+    monkeypatch.setattr(
+        hm.engine, "build_single_world", lambda t, n: sizes.append(len(t.pools)) or build(t, n)
+    )
+    task = hm.get_task(SHORT, changes=[(phase, LONG) for phase in range(1, 30)])
+    baselines.train("joint-q", task, episodes=30, eval_every=10, eval_all_phases=True, tests=0)
+    assert sizes == [30] + [1] * 30

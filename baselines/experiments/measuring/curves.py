@@ -52,7 +52,9 @@ def curve_of_episodes(
     x = np.unique(np.linspace(0, end, count + 1)[1:].round())
     x = x[x >= start]
     return Curve(
-        label, x, estimate([_means_at(x, np.asarray(time), ys, window) for time, ys in traces])
+        label,
+        x,
+        estimate([_means_at(x, np.asarray(time), np.asarray(ys), window) for time, ys in traces]),
     )
 
 

@@ -57,7 +57,7 @@ def phases_of(run: Run, test_task: int = 0) -> list[Phase]:
     trained, evaluated = episodes.rows_by("phase"), evaluations.rows_by("phase")
     tested = dict(_tests_by_phase(tests, test_task))
     numbers = sorted(tested.keys() | ({} if test_task else trained.keys()))
-    starts = [_start(run, number, episodes, trained.get(number, _NO_ROWS)) for number in numbers]
+    starts = [0, *(_start(run, n, episodes, trained.get(n, _NO_ROWS)) for n in numbers[1:])]
     final_tests = (
         tests.rows_by("training_phase").get(numbers[-1], _NO_ROWS) if numbers else _NO_ROWS
     )
@@ -86,7 +86,7 @@ def phases_of(run: Run, test_task: int = 0) -> list[Phase]:
 
 def _start(run: Run, number: int, episodes: EpisodeTable, rows: Ints) -> int:
     if run.task:
-        return run.task.changes[number - 1][0] if number and run.task.phase is None else 0
+        return run.task.changes[number - 1][0]
     return int(episodes["total_steps"][rows[0] - 1]) if len(rows) and rows[0] else 0
 
 

@@ -1,4 +1,6 @@
+import io
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,35 +13,11 @@ from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
-from baselines.cli import main
 from baselines.experiments.results import load_results
 from hetero_mazes import extras
-from tests.baselines.experiments import troublemakers
 from tests.baselines.experiments.troublemakers import all_gone, eventually, stalled
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="signals a process group")
-
-
-@pytest.fixture(autouse=True)
-def in_a_users_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.delitem(sys.modules, "mine", raising=False)
-    shutil.copy(troublemakers.__file__, "mine.py")
-    Path("hall.txt").write_text("A..b\nB..a")
-
-
-@pytest.fixture
-def command(capsys):
-    def run(line):
-        try:
-            main(line.split())
-            status = 0
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -84,7 +62,7 @@ def test_train_is_the_same_as_from_python_and_ends_beside_the_optimum(command):
     task = hm.get_task("hall.txt", slip=0.1, coarsen=(1, 2))
     alone = baselines.train("joint-q", task, seed=3, total_steps=2000, alpha=0.5, eval_every=10)
     assert status == 0
-    assert "optimum: 4 steps" in out
+    assert f"optimum: {hm.expected_makespan(task):.2f} steps on average" in out
     assert_frame_equal(baselines.load("run").episodes, alone.episodes)
     assert_frame_equal(baselines.load("run").evaluations, alone.evaluations)
     assert command("train joint-q --task hall.txt --set coarsen=1,2 --init run --out on")[0] == 0
@@ -120,7 +98,7 @@ def test_evaluate_plays_the_phase_that_is_asked_for(command):
         assert f"phase {phase}: 3 of 3 solved, in {best}.0 steps" in out
         assert f"optimum: {best} steps" in out
     assert (
-        "sampled: 0 of 10"
+        "sampled: 0 of 32"
         in command("evaluate run --task hall.txt --set max_cycles=1 --no-greedy")[1]
     )
 
@@ -221,3 +199,45 @@ def test_report_takes_a_single_run(command):
     command("train random --task hall.txt --episodes 5 --label Drifter --out run")
     assert command("report run --out page")[:2] == (0, f"wrote {Path('page/report.html')}\n")
     assert "Drifter" in Path("page/report.html").read_text(encoding="utf-8")
+
+
+def test_train_prints_its_whole_budget_and_its_tests(command):
+    Path("other.txt").write_text(".A.b\n.B.a")
+    line = "train a3c --task hall.txt --set max_cycles=3 --total-steps 70 --test-tasks other.txt"
+    lines = command(line)[1].splitlines()
+    assert "32 episodes, 96 steps" in lines[0]
+    assert re.match(r"test on hall, \w+: 0 of 32 solved; \d+% of agents arrived", lines[1])
+    assert (lines[2], lines[3][:13], lines[4]) == (
+        "optimum: 4 steps",
+        "test on other",
+        "optimum: 3 steps",
+    )
+
+
+def test_escape_codes_in_a_label_do_not_reach_the_terminal(command):
+    for line in ("train random --task hall.txt --label a\x1b[2Jb --out run", "evaluate run"):
+        _, out, errors = command(line)
+        assert "a\\x1b[2Jb" in out
+        assert "\x1b[2J" not in out + errors
+
+
+def test_a_report_is_written_whatever_the_terminals_encoding(command, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp932"))
+    assert command("reproduce doorway --seeds 1 --jobs 1")[0] == 0
+    assert Path("runs/doorway/report.html").exists()
+
+
+def test_a_report_replaces_only_its_own_unchanged_files(command):
+    command("train random --task hall.txt --episodes 5 --out run")
+    Path("paper").mkdir()
+    Path("paper/table.tex").write_text("mine")
+    status, _, errors = command("report run --out paper")
+    assert (status, [*Path("paper").iterdir()]) == (2, [Path("paper/table.tex")])
+    assert "table.tex" in errors
+    assert command("report run --out paper --force")[0] == 0
+    command("train planner --task hall.txt --episodes 5 --out other")
+    assert command("report other --out paper")[0] == 0
+    Path("paper/table.md").write_text("edited")
+    assert command("report run --out paper")[0] == 2
+    assert Path("paper/table.md").read_text() == "edited"
+    assert "planner" in Path("paper/table.csv").read_text()

@@ -15,6 +15,7 @@ from baselines import Run
 from baselines.experiments.measuring.curves import STEPS
 from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.reporting import figures, tables
+from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Section
 from baselines.experiments.reporting.wording import in_words
 from baselines.experiments.results import Missing, Results
@@ -92,7 +93,9 @@ def test_labels_are_not_formulas_in_csv(out):
 
 
 def test_labels_stay_text_in_latex(out):
-    assert r"\_\$\textbackslash{}nocommand\{\$ \& 5\% \#1" in (out / "table.tex").read_text("utf-8")
+    assert r"\_\$\textbackslash{}nocommand\{\$ \& 5\%\\\#1" in (out / "table.tex").read_text(
+        "utf-8"
+    )
     latex = tables.to_latex(pd.DataFrame({"x": ["b--c\n[a]", "ε ≤ 1–2"]}))
     assert r"\celllines{b-{}-c\\{[}a{]}} \\" in latex
     assert r"$\epsilon$ $\leq$ 1--2 \\" in latex
@@ -103,7 +106,7 @@ def test_a_label_with_an_underscore_first_is_in_the_legend(tmp_path, monkeypatch
     monkeypatch.setattr(figures, "add_legend", lambda *parts: drawn.append(parts))
     run = imported(14)
     run.label = "_hidden"
-    figures.learning_figure(group_runs([run]), tmp_path / "curves")
+    learning_figure(group_runs([run]), tmp_path / "curves")
     monkeypatch.undo()
     figures.add_legend(*drawn[0])
     texts = [text.get_text().strip() for text in drawn[0][0].legends[0].get_texts()]
@@ -140,7 +143,9 @@ def test_a_module_that_a_run_names_is_imported_only_on_request(tmp_path, monkeyp
     folder = saved_as("reported_learner:Random", tmp_path / "run")
     assert "would import reported_learner" in read(baselines.report(folder)).text
     assert "reported_learner" not in sys.modules
-    assert "random, seed 0: " in read(baselines.report(folder, import_algorithms=True)).text
+    assert (
+        "random, seed 0, sampled: " in read(baselines.report(folder, import_algorithms=True)).text
+    )
     assert sys.modules.pop("reported_learner")
 
 

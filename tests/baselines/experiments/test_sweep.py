@@ -94,6 +94,29 @@ def test_a_stranger_in_a_runs_folder_is_neither_counted_nor_overwritten(home):
     assert len(baselines.load(folder).episodes) == 3
 
 
+@pytest.mark.parametrize(
+    ("file", "kept"), [("episodes.csv", 0), ("tests.csv", 400), ("policy.safetensors", 99)]
+)
+def test_a_damaged_run_is_set_aside_and_done_again(home, file, kept):
+    (folder,) = home.glob("out/runs/*independent-q*/seed-2")
+    whole = (folder / file).read_bytes()
+    (folder / file).write_bytes(whole[:kept])
+    with pytest.warns(UserWarning, match=f"{file}.*done again"):
+        results = sweep(Study.from_table(TABLE, home), home / "out")
+    assert (len(results.runs), (folder / file).read_bytes()) == (4, whole)
+    assert (folder.with_name("seed-2.damaged-1") / file).read_bytes() == whole[:kept]
+
+
+def test_somebody_elses_index_and_lock_are_left_alone(home):
+    for name in ("sweep.json", ".lock"):
+        (home / "out" / name).write_text("mine")
+    with pytest.raises(FileExistsError, match=r"sweep\.json.*--force"):
+        sweep(Study.from_table(TABLE, home), home / "out")
+    assert (home / "out" / "sweep.json").read_text() == "mine"
+    assert len(sweep(Study.from_table(TABLE, home), home / "out", force=True).runs) == 4
+    assert (home / "out" / ".lock").read_text() == "mine"
+
+
 def test_a_second_sweep_is_kept_out_of_the_folder(home):
     with locked(home / "out"), pytest.raises(OSError, match="something running there"):
         sweep(Study.from_table(TABLE, home), home / "out")

@@ -11,7 +11,7 @@ import hetero_mazes as hm
 from baselines.runs.arrays import read_arrays, write_arrays
 from tests.stage import wrapped
 
-TASK = hm.get_task("Doorway-v0", slip=0.1, step_reward=-0.1)
+TASK = hm.get_task("Doorway-v0", slip=0.1, step_reward=-0.1, max_cycles=50)
 
 
 @pytest.fixture
@@ -31,6 +31,7 @@ def test_a_saved_run_comes_back_whole(eval_every, tmp_path):
     back = baselines.load(tmp_path)
     assert_frame_equal(back.episodes, run.episodes, check_exact=True)
     assert_frame_equal(back.evaluations, run.evaluations, check_exact=True)
+    assert_frame_equal(back.tests, run.tests, check_exact=True)
     np.testing.assert_equal(back.policy.arrays(), run.policy.arrays())
     for name in ("algorithm", "settings", "seed", "task", "table_rows", "versions", "learner"):
         assert getattr(back, name) == getattr(run, name)
@@ -60,7 +61,7 @@ def test_loading_imports_nothing_until_the_policy_is_asked_for(folder, tmp_path,
     (tmp_path / "named_by_a_run.py").write_text("")
     monkeypatch.syspath_prepend(tmp_path)
     edit_header(folder, algorithm="named_by_a_run:Learner")
-    run = baselines.load(folder)
+    run = baselines.load(folder, import_algorithms=True)
     assert "named_by_a_run" not in sys.modules
     with pytest.raises(ValueError, match="cannot import"):
         baselines.evaluate(run)
@@ -95,10 +96,44 @@ def test_a_damaged_header_is_named(folder, fields, message):
     ],
 )
 def test_damaged_tables_never_reach_compiled_code(folder, name, damage):
+    edit_header(folder, policy_hash=None)  # a file may come with any hash
     arrays = read_arrays(folder / "policy.safetensors")
     write_arrays(folder / "policy.safetensors", arrays | {name: damage(arrays[name])})
     with pytest.raises(ValueError, match="saved"):
         baselines.evaluate(baselines.load(folder))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("episodes.csv", lambda text: text[: text.index(b"\n30,") + 1], "30 of its 60 rows"),
+        ("episodes.csv", lambda text: text[: text.rindex(b",") + 2], "its last value"),
+        ("episodes.csv", lambda text: text[: text.rindex(b",")], "its last value"),
+        ("tests.csv", lambda text: text[: text.index(b"\n") + 1], "0 of its"),
+        ("policy.safetensors", lambda data: data[:-1] + b"\x01", "not as it was saved"),
+    ],
+)
+def test_a_file_that_has_lost_a_part_is_named(folder, name, damage, message):
+    (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    with pytest.raises(ValueError, match=f"{name}.* is damaged.*{message}"):
+        baselines.load(folder)
+
+
+def test_a_table_that_was_saved_again_on_windows_is_not_damaged(folder):
+    before, path = baselines.load(folder).episodes, folder / "episodes.csv"
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip().replace(b"\n", b"\r\n"))
+    assert_frame_equal(baselines.load(folder).episodes, before)
+
+
+def test_a_run_that_diverges_keeps_its_record_and_logs_even_when_it_is_tried_again(tmp_path):
+    brief = {"total_steps": 200, "num_envs": 2, "tests": 0, "out": tmp_path}
+    with pytest.raises(ValueError, match="diverged"):
+        baselines.train("a3c", TASK, learning_rate=1e30, **brief)
+    with pytest.raises(ValueError, match=r"failed \(ValueError: training diverged"):
+        baselines.load(tmp_path)
+    baselines.train("a3c", TASK, **brief)
+    assert "diverged" in json.loads((tmp_path / "failed-1" / "run.json").read_text())["failure"]
+    assert list((tmp_path / "failed-1" / "tensorboard").iterdir())
 
 
 def test_a_missing_array_is_named_and_is_still_a_missing_key(folder):
@@ -155,6 +190,9 @@ class Marker:
     def train(self, env, seed, recorder):
         return self
 
+    def reset(self, env, seed):
+        pass
+
     def act(self, observations, infos, greedy):
         return dict.fromkeys(observations, 0)
 
@@ -175,8 +213,6 @@ def test_a_run_that_crashed_before_any_checkpoint_can_be_trained_again(tmp_path,
         patch.setattr(Marker, "train", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             baselines.train(Marker, TASK, out=tmp_path)
-    with pytest.raises(FileExistsError):
-        baselines.train(Marker, TASK, seed=1, out=tmp_path)
     baselines.train(Marker, TASK, out=tmp_path)
     assert baselines.load(tmp_path).seed == 0
 

@@ -61,7 +61,8 @@ def test_a_stopped_run_resumes_exactly_and_loads(name, settings, tmp_path, monke
 
     def checkpoint_and_stop(recorder, total_steps, state):
         checkpoint(recorder, total_steps, state)
-        raise KeyboardInterrupt
+        if total_steps >= 2000:
+            raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
         patch.setattr(RunRecorder, "checkpoint", checkpoint_and_stop)
@@ -126,8 +127,8 @@ def test_rows_are_made_for_the_agent_that_it_meets():
 
 
 def test_it_passes_the_doorway_optimally_which_it_cannot_without_residuals():
-    runs = runs_on("Doorway-v0", eval_every=1)
-    measures = baselines.summarize(runs, per_run=True)
+    runs = runs_on("Doorway-v0", tests=400)
+    measures = baselines.summarize(runs, per_run=True, streak=10)
     assert measures["ends_optimal"].sum() >= 9
     assert measures["episodes_to_steady"].mean() < 65
     assert measures["table_rows"].max() < 90

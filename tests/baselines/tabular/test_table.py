@@ -39,3 +39,14 @@ def test_ties_and_exploration_are_uniform(epsilon, shares):
     mind.num_actions = 4
     chosen = [epsilon_greedy(np.array([2, 1, 2, 0, 9.0]), mind, epsilon) for _ in range(2000)]
     assert np.bincount(chosen, minlength=4) / 2000 == pytest.approx(shares, abs=0.03)
+
+
+def test_a_table_that_memory_cannot_hold_says_what_to_do(monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(
+        np, "zeros", lambda shape, *rest: refuse() if shape[1] > 1 else np.ones(shape)
+    )
+    with pytest.raises(ValueError, match="the memory that this process may have; with this many"):
+        new_table(2, 2, 5)

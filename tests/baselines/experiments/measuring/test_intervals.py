@@ -1,9 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-from baselines.experiments.measuring.curves import EPISODES, STEPS, curve_of
+from baselines.experiments.measuring.curves import curve_of_episodes, curve_of_tests
 from baselines.experiments.measuring.intervals import RESAMPLES, estimate, share_of_runs
 
 
@@ -40,20 +39,20 @@ def test_a_share_of_none_still_has_an_interval():
     assert share_of_runs(0, 10) == pytest.approx((0, 0, 0.2775), abs=1e-4)
 
 
-def table_of(steps):
-    return pd.DataFrame(
-        {"episode": range(len(steps)), "total_steps": np.cumsum(steps), "steps": steps}
-    )
-
-
 def test_a_point_of_a_curve_is_the_mean_since_the_last_or_over_a_window():
-    table = table_of(np.arange(1, 401))
-    binned, moving = (curve_of("", [table], "steps", EPISODES, window) for window in (None, 100))
+    trace = np.arange(1, 401), np.arange(1, 401)
+    binned, moving = (curve_of_episodes("", [trace], window) for window in (None, 100))
     assert (binned.x[:2].tolist(), binned.y.value[:2].tolist()) == ([2, 4], [1.5, 3.5])
     assert (moving.y.value[0], moving.y.value[-1]) == (1.5, 350.5)
 
 
 def test_a_curve_spans_only_what_every_run_does():
-    curve = curve_of("", [table_of([2] * 5), table_of([4] * 50)], "steps", STEPS)
+    traces = [(np.cumsum(steps), np.array(steps)) for steps in ([2] * 5, [4] * 50)]
+    curve = curve_of_episodes("", traces)
     assert (curve.x[0], curve.x[-1]) == (4, 10)
     assert set(curve.y.value) == {3}
+
+
+def test_a_curve_of_tests_pairs_those_that_runs_reach_at_nearly_the_same_time():
+    traces = np.array([[[100, 200, 300], [9, 5, 1]], [[103, 207, 301], [7, 3, 1]]])
+    assert curve_of_tests("", list(traces)).y.value.tolist() == [8, 4, 1]

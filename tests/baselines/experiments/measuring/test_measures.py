@@ -25,19 +25,22 @@ def rows(*runs, **options):
     return summarize(runs, per_run=True, **options).to_dict("records")
 
 
-def test_measures_of_one_run_worked_by_hand():
-    (row,) = rows(run_of([CAP, 10, 5, 6, *[5] * 31, *[3] * 5], collisions=[9] * 30 + [1, 0] * 5))
+def test_measures_of_a_run_without_tests_worked_by_hand():
+    """A twentieth is 10 steps. Those that end at 70, 80 and 90 are the first to pass."""
+    steps = [CAP, 10, *[5] * 26, 4, 3, 3]
+    (row,) = rows(run_of(steps, collisions=[9] * 28 + [3, 0, 0]))
     assert (row["optimum"], row["reference"], row["judged_on"]) == (3, "optimum", "training")
-    assert (row["success_rate"], row["makespan"], row["collisions"]) == (1, 4, 0.5)
-    assert row["makespan_ratio"] == pytest.approx(4 / 3)
-    assert row["regret"] == 47 + 7 + 2 + 3 + 31 * 2
-    assert (row["steps_to_steady"], row["episodes_to_steady"]) == (CAP + 10 + 5 + 6 + 5, 5)
-    assert row["ends_optimal"]
+    assert (row["played"], row["test_episodes"]) == ("sampled", 3)
+    assert (row["success_rate"], row["makespan"], row["collisions"]) == (1, 10 / 3, 1)
+    assert row["makespan_ratio"] == pytest.approx(10 / 9)
+    assert row["regret"] == 47 + 7 + 26 * 2 + 1
+    assert (row["steps_to_steady"], row["episodes_to_steady"]) == (70, 4)
+    assert not row["ends_optimal"]
     assert not row["never_steady"]
 
 
-def test_the_end_of_a_long_phase_is_its_last_twentieth():
-    assert rows(run_of([9] * 380 + [5] * 10 + [3] * 10))[0]["makespan"] == 4
+def test_the_end_of_a_phase_is_the_last_twentieth_of_its_steps():
+    assert rows(run_of([3] * 600 + [CAP] * 2))[0]["success_rate"] == 0
 
 
 def test_tolerance_and_streak_say_what_steady_is():
@@ -45,6 +48,7 @@ def test_tolerance_and_streak_say_what_steady_is():
     assert rows(run, streak=2)[0]["episodes_to_steady"] == 1
     assert rows(run, streak=2, tolerance=0)[0]["episodes_to_steady"] == 4
     assert rows(run, streak=4)[0]["never_steady"]
+    assert pd.isna(rows(run, streak=7)[0]["never_steady"])
     with pytest.raises(ValueError, match="streak"):
         rows(run, streak=0)
 
@@ -100,7 +104,7 @@ def test_a_run_that_ended_before_a_phase_is_counted_as_absent():
 
 def test_each_maze_of_a_pool_has_its_own_optimum():
     (row,) = rows(run_of([3, 5, 5], hm.get_task([NEAR, FAR]), maze=[0, 1, 1]))
-    assert (row["makespan_ratio"], row["regret"], row["optimum"]) == (1, 0, 4)
+    assert (row["makespan_ratio"], row["regret"], row["optimum"]) == (1, 0, 5)
 
 
 def test_a_pool_too_large_to_plan_gets_lower_bounds_after_a_few_tries(monkeypatch):
@@ -112,7 +116,8 @@ def test_a_pool_too_large_to_plan_gets_lower_bounds_after_a_few_tries(monkeypatc
 
     monkeypatch.setattr(references.hm, "solve", refuse)
     pool = [hm.Maze(np.zeros((1, 31), bool), [(0, 0)], [(0, far)]) for far in range(1, 31)]
-    (row,) = rows(run_of([4], hm.get_task(pool), maze=[1]))
+    (row,) = rows(run_of([2, 4, 6, 8, 10], hm.get_task(pool), maze=range(5)))
+    references._least_makespan.cache_clear()
     assert (row["reference"], row["makespan_ratio"], len(tried)) == ("lower bound", 2, 3)
 
 
@@ -122,7 +127,7 @@ def test_a_maze_without_a_plan_gets_its_lower_bound():
 
 
 def test_without_a_task_only_what_needs_no_optimum_is_measured():
-    (row,) = summarize(run_of([9] * 6 + [4, 6], None)).to_dict("records")
+    (row,) = summarize(run_of([19] * 10 + [4, 6], None)).to_dict("records")
     assert (row["reference"], row["makespan"], row["success_rate"]) == ("none", 5, 1)
     assert all(pd.isna(row[name]) for name in ("regret", "makespan_ratio", "never_steady"))
 
@@ -146,11 +151,11 @@ def test_settings_that_hold_lists_and_tables_are_compared_by_value():
 
 def test_the_planner_scores_the_optimum_in_every_phase():
     task = hm.get_task("YieldSimple-v0", change_at=120)
-    run = baselines.train("planner", task, episodes=40, eval_every=1, eval_all_phases=True)
+    run = baselines.train("planner", task, episodes=40)
     table = summarize(run)
     assert table["makespan_ratio"].tolist() == [1, 1]
     assert table["regret"].tolist() == [0, 0]
-    assert (table["forgetting"][0], table["recovery_steps"][1]) == (0, 0)
+    assert (table["forgetting"][0], table["recovery_steps"][1]) == (0, 12)  # its first test
 
 
 def test_nothing_gives_an_empty_table_and_a_stranger_is_refused():
