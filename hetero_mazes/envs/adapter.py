@@ -43,6 +43,14 @@ class Adapter(Generic[Inner]):
         self.inner.max_cycles = steps
 
     @property
+    def np_random(self) -> np.random.Generator:
+        return self.inner.np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.inner.np_random = generator
+
+    @property
     def state_space(self) -> Box:
         return self.inner.state_space
 

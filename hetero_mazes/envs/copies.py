@@ -40,6 +40,9 @@ class Copies:
         "_kernels",
         "_encoder",
     )
+    # Made on first use, from the last seed: making one costs more than a reset.
+    _np_random: np.random.Generator | None = None
+    _seed: int | None = None
 
     def __init__(self, task: Task, copies: int, pad_grids: bool) -> None:
         self._task, self._copies, self._pad_grids = task, copies, pad_grids
@@ -77,10 +80,17 @@ class Copies:
         return engine.build_world(self._layout, rules, self._optics, self._state, self._final)
 
     def _restart(self, seed: int | None) -> None:
-        if seed is not None or not self._has_reset:
-            self._state.episodes["stream"] = engine.new_streams(seed, self._copies)
+        if seed is not None:
+            self._seed_engine(seed)
+            self._np_random = None
+        elif self._seed is None and not self._has_reset:
+            self._seed_engine(None)
         restart_all(self._world, self._total_steps)
         self._has_reset = True
+
+    def _seed_engine(self, seed: int | None) -> None:
+        self._state.episodes["stream"] = engine.new_streams(seed, self._copies)
+        self._seed = seed
 
     def _look(self) -> tuple[Array, InfoArray]:
         observations = np.empty(self._output_shape, self._spaces.dtype)
@@ -104,6 +114,20 @@ class Copies:
     @total_steps.setter
     def total_steps(self, steps: int) -> None:
         self._total_steps = whole_number(steps, "total_steps")
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers. The engine has its own streams, which setting this seeds as well."""
+        if self._np_random is None:
+            self._np_random = np.random.default_rng(None if self._seed is None else int(self._seed))
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        if not isinstance(generator, np.random.Generator):
+            raise TypeError(f"np_random must be a numpy.random.Generator, not {generator!r}")
+        self._seed_engine(int(generator.integers(2**63)))
+        self._np_random = generator
 
     @property
     def max_cycles(self) -> int:
@@ -143,7 +167,9 @@ class Copies:
 
     def _positions(self) -> NDArray[np.int64]:
         self._require_reset("asking for positions")
-        return rows_and_cols(self._state.agents["cell"], self._task.shape[1])
+        positions = rows_and_cols(self._state.agents["cell"], self._task.shape[1])
+        positions.flags.writeable = False  # a copy, so a write would move no agent
+        return positions
 
     def scene(self, views: bool | Iterable[str] = False, copy: int = 0) -> Scene:
         """What a renderer draws. `views` adds what all agents see, or the named ones."""

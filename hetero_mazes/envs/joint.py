@@ -1,5 +1,6 @@
 """Gymnasium's interface: one env in which a single controller moves the whole team."""
 
+from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -14,7 +15,7 @@ from hetero_mazes.envs.copies import RENDER_FPS
 from hetero_mazes.envs.parallel import Infos, MazeEnv, Observations, parallel_env
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, JOINT_ENTRY_POINT, TaskLike, task_names
-from hetero_mazes.task import RENDER_MODES
+from hetero_mazes.task import RENDER_MODES, Task
 
 _INFO_VALUES = itemgetter(*INFO_KEYS)
 
@@ -35,9 +36,17 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
-        self, task: TaskLike = DEFAULT_TASK, per_agent_rewards: bool = False, **keywords: Any
+        self,
+        task: TaskLike = DEFAULT_TASK,
+        per_agent_rewards: bool = False,
+        *,
+        scenario: str | None = None,
+        **keywords: Any,
     ) -> None:
+        """`scenario` is a task in TOML, as `spec` holds it, and takes the place of `task`."""
+        task = task if scenario is None else Task.from_toml(scenario)
         self.inner: MazeEnv = parallel_env(task, **keywords)
+        self._first_task = self.task
         if self.task.finish == "each":
             raise ValueError("the team ends its episode as one; use finish='together'")
         self.per_agent_rewards = per_agent_rewards
@@ -54,10 +63,13 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
             self.observation_space = self._joined_space(spaces)
             self.action_space = MultiDiscrete([self.task.num_actions] * self.n_agents)
 
-        # `check_env` makes further envs from the spec, so one that is made directly needs it too.
-        name = self.task.name if self.task.name in task_names() else "custom"
-        arguments = {"task": self.task, "per_agent_rewards": per_agent_rewards}
-        self.spec = EnvSpec(
+    @cached_property
+    def spec(self) -> EnvSpec:  # type: ignore[override]
+        """How to make this env again, in values that JSON can hold. `make` sets its own."""
+        task = self._first_task
+        name = task.name if task.name in task_names() else "custom"
+        arguments = {"scenario": task.to_toml(), "per_agent_rewards": self.per_agent_rewards}
+        return EnvSpec(
             f"hetero_mazes/{name}", JOINT_ENTRY_POINT, disable_env_checker=True, kwargs=arguments
         )
 
@@ -70,6 +82,15 @@ class JointEnv(Adapter[MazeEnv], gymnasium.Env[Any, Any]):
     @property
     def maze(self) -> Maze:
         return self.inner.maze
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self.inner.np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.inner.np_random = self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark for a seed that is not known
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

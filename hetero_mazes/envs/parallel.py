@@ -1,13 +1,13 @@
 """PettingZoo's parallel interface: a batch of one, with a dict entry for each agent."""
 
-import inspect
 import operator
 import struct
-import traceback
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Space
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
@@ -66,6 +66,15 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         """Each agent's true `(row, col)`."""
         return self._positions()[0]  # type: ignore[no-any-return]
 
+    @cached_property
+    def observation_spaces(self) -> dict[str, Space[Any]]:
+        """PettingZoo's older form of `observation_space`, which skrl reads."""
+        return {name: self.observation_space(name) for name in self._names}
+
+    @cached_property
+    def action_spaces(self) -> dict[str, Space[Any]]:
+        return {name: self.action_space(name) for name in self._names}
+
     def state(self) -> NDArray[np.float32]:
         self._require_reset("state()")
         return self._encoder.encode(self._state)[0]  # type: ignore[no-any-return]
@@ -85,7 +94,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
         if not self.agents:
             self._require_reset("step()")
-            if not actions and _called_by_black_death():
+            if not actions:  # SuperSuit's `black_death` notices an end only by such a step
                 return {}, {}, {}, {}, {}
             raise RuntimeError("the episode is over; call reset()")
         names = self._names
@@ -183,13 +192,3 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
 def _only_action(actions: Mapping[str, Any]) -> tuple[Any]:
     """`itemgetter` gives no tuple for one name."""
     return (actions["agent_0"],)
-
-
-def _called_by_black_death() -> bool:
-    """SuperSuit's `black_death` misses every end, and notices only when one more step returns
-    nothing. For any other caller that step is a mistake, and stays an error.
-    """
-    callers = (
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
-    return "supersuit.multiagent_wrappers.black_death" in callers

@@ -3,6 +3,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete, Tuple
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3 import PPO
@@ -69,6 +70,14 @@ def test_per_agent_rewards_give_the_form_that_epymarl_reads():
         assert (rewards, terminated, truncated) == ([-20, 0], False, last)
         assert (info["episode_limit"], info["agent_0_hit_wall"]) == (last, 1)
         assert all(isinstance(value, int) for value in info.values())  # it logs their means
+
+
+@pytest.mark.parametrize("task", ["Yield-v0", [NEAR, FAR]])
+def test_a_spec_goes_through_json_and_makes_the_same_env(task):
+    env = hm.joint_env(task, per_agent_rewards=True, slip=0.5, render_mode="ansi")
+    again = gymnasium.make(EnvSpec.from_json(env.spec.to_json())).unwrapped
+    assert (again.task, again.task.name) == (env.task, env.task.name)
+    assert again.action_space == env.action_space
 
 
 def test_a_name_that_gymnasium_refuses_is_registered_nowhere():

@@ -91,6 +91,13 @@ def test_a_step_out_of_order_is_an_error():
     step(env, RIGHT, RIGHT)
     with pytest.raises(RuntimeError, match="episode is over"):
         step(env, RIGHT, RIGHT)
+    assert env.step({}) == ({},) * 5
+
+
+def test_the_spaces_are_also_in_the_dicts_that_skrl_reads():
+    env = hm.parallel_env("Yield-v0", upsample=False)
+    assert env.observation_spaces == {a: env.observation_space(a) for a in env.possible_agents}
+    assert env.action_spaces == {a: env.action_space(a) for a in env.possible_agents}
 
 
 def test_writing_to_what_a_step_returned_harms_nothing():
@@ -98,7 +105,7 @@ def test_writing_to_what_a_step_returned_harms_nothing():
     result = step(env, STOP, STOP)
     step(twin, STOP, STOP)
     result[0]["agent_0"][:] = 9
-    env.positions[:] = env.state()[:] = 9
+    env.state()[:] = 9
     result[4]["agent_0"].clear()
     for part in result:
         part.clear()

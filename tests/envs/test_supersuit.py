@@ -82,6 +82,20 @@ def test_black_death_goes_on_into_the_next_episode(name, processes):
     assert ends == [False, False, True] * 2  # SuperSuit notices an end one step late
 
 
+def test_frame_skip_repeats_an_action_as_often_as_the_seed_says():
+    env = supersuit.frame_skip_v0(hm.parallel_env(FAR), (1, 9))
+
+    def steps_taken(seed):
+        env.reset(seed=seed)
+        before = env.unwrapped.total_steps
+        step(env, STOP, STOP)
+        return env.unwrapped.total_steps - before
+
+    counts = [steps_taken(seed) for seed in range(10)]
+    assert len(set(counts)) > 1
+    assert counts == [steps_taken(seed) for seed in range(10)]
+
+
 def test_black_death_blanks_an_agent_that_has_left():
     env = supersuit.black_death_v3(hm.parallel_env(NEAR, finish="each"))
     env.reset(seed=0)
