@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
+import pytest
 from hypothesis import strategies as st
 from pettingzoo.utils import BaseParallelWrapper
 
@@ -20,6 +22,8 @@ FORMS = [
     {"coarsen": (2, 1), "upsample": False},
     {"observation": "positions", "coarsen": (2, 1)},
 ]
+
+needs_registry = pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="it came in 1.27")
 
 
 def started(maze, seed=0, **keywords):

@@ -49,3 +49,8 @@ def test_every_other_example_has_an_environment_of_its_own_and_ray_no_network():
     others = {path.name for path in EXAMPLES.glob("*.py")} - isolated - set(LEARNERS)
     assert others == {"random_rollout.py", "own_maze.py", "run_isolated.py"}
     assert jobs["rllib"].launcher[:2] == ("unshare", "-rn")
+
+
+def test_the_oldest_job_pins_the_floors_that_tianshou_and_agilerl_need():
+    pins = runpy.run_path(str(EXAMPLES / "run_isolated.py"))["JOBS"]["oldest"].install
+    assert {"pandas==2.2.2", "pettingzoo==1.26"} < set(pins)

@@ -9,6 +9,7 @@ import pytest
 from pettingzoo.test.state_test import state_test
 
 import hetero_mazes as hm
+from tests.stage import needs_registry
 
 pytestmark = pytest.mark.parametrize("name", hm.task_names())
 
@@ -37,7 +38,7 @@ def test_max_cycles_and_rendering_conform(name):
     conformance.render_test(makers.env)
 
 
-@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="it has a registry since 1.27")
+@needs_registry
 def test_pettingzoo_makes_it_by_name(name):
     parallel = pettingzoo.make("parallel", f"hetero_mazes/{name}", max_cycles=7)
     assert parallel.task == hm.get_task(name, max_cycles=7)

@@ -14,7 +14,19 @@ import supersuit
 from pettingzoo.utils import aec_to_parallel
 
 import hetero_mazes as hm
-from tests.stage import DOWN, GOAL, LEFT, OTHER, RIGHT, SELF, STOP, UP, WALL, by_agent
+from tests.stage import (
+    DOWN,
+    GOAL,
+    LEFT,
+    OTHER,
+    RIGHT,
+    SELF,
+    STOP,
+    UP,
+    WALL,
+    by_agent,
+    needs_registry,
+)
 
 WIDE = hm.Maze.from_text("A.#..b\n.B..a.")
 OTHER_WIDE = hm.Maze.from_text(".A..#b\nB..a..")
@@ -119,8 +131,13 @@ def test_a_seed_arrives_and_zero_is_one(interface):
     "make",
     [
         lambda: hm.env("Doorway-v0"),
-        lambda: pettingzoo.make("aec", "hetero_mazes/Doorway-v0"),
-        lambda: pettingzoo.make("parallel", "hetero_mazes/Doorway-v0"),
+        *(
+            pytest.param(
+                lambda kind=kind: pettingzoo.make(kind, "hetero_mazes/Doorway-v0"),
+                marks=needs_registry,
+            )
+            for kind in ("aec", "parallel")
+        ),
         lambda: gymnasium.make("hetero_mazes/Doorway-v0"),
         lambda: supersuit.agent_indicator_v0(hm.parallel_env("Doorway-v0")),
     ],
