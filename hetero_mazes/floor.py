@@ -40,12 +40,14 @@ def find_exits(walls: Bools) -> Bytes:
 def find_regions(walls: Bools, seeds: Cells) -> Cells:
     """For each cell, the index of the first of `seeds` that can walk there, or `NO_REGION`."""
     regions = np.full(walls.size, NO_REGION, np.int32)
-    _flood(find_exits(walls), move_offsets(walls.shape[1]), seeds, regions, np.empty_like(regions))
+    _flood_fill(
+        find_exits(walls), move_offsets(walls.shape[1]), seeds, regions, np.empty_like(regions)
+    )
     return regions
 
 
 @entry_point
-def _flood(exits: Bytes, offsets: Cells, seeds: Cells, regions: Cells, stack: Cells) -> None:
+def _flood_fill(exits: Bytes, offsets: Cells, seeds: Cells, regions: Cells, stack: Cells) -> None:
     for region in range(len(seeds)):
         if regions[seeds[region]] != NO_REGION:
             continue

@@ -36,12 +36,12 @@ def answer(values):
 DISTANCE = """
 import types
 import numpy as np
-from hetero_mazes.planning.flood import distances_to
+from hetero_mazes.planning.bfs import distances_to
 print(distances_to(types.SimpleNamespace(walls=np.zeros((1, 2), bool), shape=(1, 2)), [0])[1])
 """
 FIRST_USE = """
 import hetero_mazes as hm
-print(hm.Maze.from_text("A.a").num_agents, len(hm.floor._flood.stats.cache_hits))
+print(hm.Maze.from_text("A.a").num_agents, len(hm.floor._flood_fill.stats.cache_hits))
 """
 
 

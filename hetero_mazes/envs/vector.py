@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hetero_mazes.engine.arrays import State
 from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, InfoArray, Outcome, check_actions
+from hetero_mazes.envs.buffer_pool import BufferPool
 from hetero_mazes.envs.copies import Array, Copies
-from hetero_mazes.envs.outputs import Outputs
 from hetero_mazes.envs.thread_pool import ThreadPool
 from hetero_mazes.floor import Bools
 from hetero_mazes.maze import Maze
@@ -38,7 +38,7 @@ class VectorEnv(Copies):
     After `reset(seed=s)`, copy i plays as a single env would after `reset(seed=s + i)`.
     """
 
-    _DERIVED = (*Copies._DERIVED, "_outputs", "_pool", "_shares")
+    _DERIVED = (*Copies._DERIVED, "_buffers", "_pool", "_shares")
 
     def __init__(self, task: Task, num_envs: int = 1, num_threads: int = 1) -> None:
         if task.finish == "each":
@@ -50,7 +50,7 @@ class VectorEnv(Copies):
 
     def _assemble(self) -> None:
         super()._assemble()
-        self._outputs = Outputs(self._output_shape, self._spaces.dtype)
+        self._buffers = BufferPool(self._output_shape, self._spaces.dtype)
         self._pool = ThreadPool()
 
     def _bind(self) -> None:
@@ -114,7 +114,7 @@ class VectorEnv(Copies):
     def step(self, actions: ArrayLike) -> tuple[Array, NDArray[np.float64], Bools, Bools, Info]:
         self._require_reset("step()")
         chosen = self._integer_array(actions)
-        observations, final_observations = self._outputs.empty(), self._outputs.mostly_zeros()
+        observations, final_observations = self._buffers.empty(), self._buffers.mostly_zeros()
         rewards, ended = np.empty(chosen.shape), np.empty((2, self._copies), bool)
         infos = np.empty(self._info_shape, np.int32)
 

@@ -8,13 +8,13 @@ import numpy as np
 from hetero_mazes.engine.arrays import Ints
 from hetero_mazes.floor import NO_REGION, Bools, find_regions, rows_and_cols
 from hetero_mazes.generators.attempts import NoRoom, first_success
-from hetero_mazes.generators.building import END, Site
-from hetero_mazes.generators.dice import Dice
+from hetero_mazes.generators.building import ENDPOINT, MazeBuilder
+from hetero_mazes.generators.rng import Rng
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.flood import UNREACHABLE, distances_to
+from hetero_mazes.planning.bfs import UNREACHABLE, distances_to
 from hetero_mazes.validation import refuse_unknown
 
-_MOST_CHECKED_CELLS = 2 * 10**7  # agents times cells, past which a check is not quick
+_MAX_CHECKED_CELLS = 2 * 10**7  # agents times cells, past which a check is not quick
 
 
 def change_maze(
@@ -24,16 +24,16 @@ def change_maze(
     if not isinstance(maze, Maze):
         raise TypeError(f"expected a Maze, such as get_task(name).mazes[0], not {maze!r}")
     refuse_unknown("move", [move], ("starts", "goals", "both"))
-    ends = np.concatenate([maze.start_cells, maze.goal_cells]).astype(np.int64)
-    is_start = np.arange(len(ends)) < maze.num_agents
+    endpoints = np.concatenate([maze.start_cells, maze.goal_cells]).astype(np.int64)
+    is_start = np.arange(len(endpoints)) < maze.num_agents
     moves = np.where(is_start, move != "goals", move != "starts")
-    dice, size, changed = Dice(seed), maze.walls.size, None
+    rng, size, changed = Rng(seed), maze.walls.size, None
 
-    if (road := _road_beside(maze, ends[~moves])) is not None:
-        attempt = partial(_beside_the_road, dice, maze, ends, moves, road)
+    if (road := _road_beside(maze, endpoints[~moves])) is not None:
+        attempt = partial(_beside_the_road, rng, maze, endpoints, moves, road)
         changed = first_success(attempt, size, maze.num_agents)
-    if changed is None and size * maze.num_agents <= _MOST_CHECKED_CELLS:
-        attempt = partial(_anywhere, dice, maze, ends, moves)
+    if changed is None and size * maze.num_agents <= _MAX_CHECKED_CELLS:
+        attempt = partial(_anywhere, rng, maze, endpoints, moves)
         changed = first_success(attempt, size * maze.num_agents, maze.num_agents)
     if changed is None:
         what = "starts and goals" if move == "both" else move
@@ -44,7 +44,7 @@ def change_maze(
 
 
 def _road_beside(maze: Maze, kept: Ints) -> Bools | None:
-    """The largest piece of floor between the `kept` ends, if they all touch it."""
+    """The largest piece of floor between the `kept` endpoints, if they all touch it."""
     is_filled = maze.walls.flatten()
     is_filled[kept] = True
     free = np.flatnonzero(~is_filled).astype(np.int32)
@@ -57,47 +57,49 @@ def _road_beside(maze: Maze, kept: Ints) -> Bools | None:
     return road if touches.flat[kept].all() else None
 
 
-def _beside_the_road(dice: Dice, maze: Maze, ends: Ints, moves: Bools, road: Bools) -> Maze:
-    """Solvable by construction, as a generated maze is. Cells that were ends are taken last."""
-    site, was_end = Site(~road), np.zeros(maze.shape, bool)
-    was_end.flat[ends] = True
-    site.force(site.numbers.flat[ends[~moves]], END)
-    candidates = dice.shuffled(site.numbers[road & ~was_end], site.numbers[road & was_end])
-    rows, cols = site.places(dice.shuffled(site.add_ends(candidates, int(moves.sum())))).T
-    return _moved(maze, ends, moves, rows * maze.shape[1] + cols)
+def _beside_the_road(rng: Rng, maze: Maze, endpoints: Ints, moves: Bools, road: Bools) -> Maze:
+    """Solvable by construction, as a generated maze is. Former endpoints are taken last."""
+    builder, was_endpoint = MazeBuilder(~road), np.zeros(maze.shape, bool)
+    was_endpoint.flat[endpoints] = True
+    builder.force(builder.numbers.flat[endpoints[~moves]], ENDPOINT)
+    candidates = rng.shuffled(
+        builder.numbers[road & ~was_endpoint], builder.numbers[road & was_endpoint]
+    )
+    rows, cols = builder.places(rng.shuffled(builder.add_endpoints(candidates, int(moves.sum())))).T
+    return _moved(maze, endpoints, moves, rows * maze.shape[1] + cols)
 
 
-def _anywhere(dice: Dice, maze: Maze, ends: Ints, moves: Bools) -> Maze:
+def _anywhere(rng: Rng, maze: Maze, endpoints: Ints, moves: Bools) -> Maze:
     """Solvable by check, for a maze too narrow or too divided to have one road."""
     regions = find_regions(maze.walls, maze.start_cells)
-    homes, cells = regions[ends[moves]], np.empty(moves.sum(), np.int64)
-    regions[ends[~moves]] = NO_REGION
+    homes, cells = regions[endpoints[moves]], np.empty(moves.sum(), np.int64)
+    regions[endpoints[~moves]] = NO_REGION
     for region in np.unique(homes):
-        free, count = dice.shuffled(np.flatnonzero(regions == region)), (homes == region).sum()
+        free, count = rng.shuffled(np.flatnonzero(regions == region)), (homes == region).sum()
         if len(free) < count:
             raise NoRoom
         cells[homes == region] = free[:count]
-    changed = _moved(maze, ends, moves, cells)
-    if not _can_walk_in_turn(changed):
+    changed = _moved(maze, endpoints, moves, cells)
+    if not _can_arrive_one_by_one(changed):
         raise NoRoom
     return changed
 
 
-def _moved(maze: Maze, ends: Ints, moves: Bools, cells: Ints) -> Maze:
-    """Each end that moves must leave its cell; of the shared goals, at least one must."""
-    new, agents = ends.copy(), maze.num_agents
+def _moved(maze: Maze, endpoints: Ints, moves: Bools, cells: Ints) -> Maze:
+    """Each endpoint that moves must leave its cell; of the shared goals, at least one must."""
+    new, agents = endpoints.copy(), maze.num_agents
     new[moves] = cells
-    stayed = moves & (new == ends)
+    stayed = moves & (new == endpoints)
     if maze.shared_goals and moves[-1]:
         new[agents:].sort()
-        stayed[agents:] = np.array_equal(new[agents:], np.sort(ends[agents:]))
+        stayed[agents:] = np.array_equal(new[agents:], np.sort(endpoints[agents:]))
     if stayed.any():
         raise NoRoom
     places = rows_and_cols(new, maze.shape[1])
     return Maze(maze.walls, places[:agents], places[agents:], maze.shared_goals)
 
 
-def _can_walk_in_turn(maze: Maze) -> bool:
+def _can_arrive_one_by_one(maze: Maze) -> bool:
     """Whether agents can arrive one at a time. Whoever finds no way gets a second turn."""
     cells, goals = maze.start_cells, maze.goal_cells
     waiting = list(range(maze.num_agents))

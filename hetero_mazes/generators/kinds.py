@@ -12,19 +12,19 @@ import numpy as np
 
 from hetero_mazes.generators import floors
 from hetero_mazes.generators.attempts import first_success
-from hetero_mazes.generators.dice import Dice
 from hetero_mazes.generators.doorway import doorway
-from hetero_mazes.generators.floors import Shape, populated
+from hetero_mazes.generators.floors import Shape, place_agents
+from hetero_mazes.generators.rng import Rng
 from hetero_mazes.generators.yielding import yielding
 from hetero_mazes.limits import MAX_AGENTS, MAX_SIDE
 from hetero_mazes.maze import Maze
 from hetero_mazes.validation import refuse_unknown, whole_number
 
-KINDS: dict[str, Callable[[Dice, Shape, int, bool], Maze | None]] = {
-    "random": partial(populated, floors.scattered),
-    "rooms": partial(populated, floors.rooms),
-    "labyrinth": partial(populated, floors.labyrinth),
-    "warehouse": partial(populated, floors.warehouse),
+KINDS: dict[str, Callable[[Rng, Shape, int, bool], Maze | None]] = {
+    "random": partial(place_agents, floors.random_walls),
+    "rooms": partial(place_agents, floors.rooms),
+    "labyrinth": partial(place_agents, floors.labyrinth),
+    "warehouse": partial(place_agents, floors.warehouse),
     "doorway": doorway,
     "yield": yielding,
 }
@@ -47,10 +47,10 @@ def generate(
     agents = whole_number(num_agents, "num_agents", 2 if kind == "yield" else 1, MAX_AGENTS)
     if not isinstance(shared_goals, bool | np.bool_):
         raise ValueError(f"shared_goals must be true or false, not {shared_goals!r}")
-    dice = Dice(seed)
-    # A cell of road touches two others and so serves at most two ends, or three at a tip.
+    rng = Rng(seed)
+    # A road cell touches two others, so it serves at most two endpoints, or three at a dead end.
     if 3 * agents <= rows * cols + 1 and (kind != "doorway" or max(shape) >= 3):
-        attempt = partial(KINDS[kind], dice, shape, agents, shared_goals)
+        attempt = partial(KINDS[kind], rng, shape, agents, shared_goals)
         if maze := first_success(attempt, rows * cols, agents):
             return maze
     raise ValueError(

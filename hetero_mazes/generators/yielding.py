@@ -1,7 +1,7 @@
 """Shared goals, placed so that everyone taking the nearest is slower than the optimum.
 
 The proof needs no planner. Each goal is put at the end of a route from one agent, the routes get a
-timetable without collisions, and the maze is kept only if that beats the selfish makespan.
+schedule without collisions, and the maze is kept only if that beats the selfish makespan.
 """
 
 from itertools import count, pairwise, product
@@ -9,37 +9,39 @@ from math import isqrt
 
 import numpy as np
 
-from hetero_mazes.generators.dice import Dice
-from hetero_mazes.generators.floors import Shape, scattered
-from hetero_mazes.generators.wayfinding import Wayfinder
+from hetero_mazes.generators.floors import Shape, random_walls
+from hetero_mazes.generators.rng import Rng
+from hetero_mazes.generators.road_search import RoadSearch
 from hetero_mazes.maze import Maze
 from hetero_mazes.planning.selfish import last_selfish_arrival
 
 WALL_PERCENT = 12
-LEAST_GAP = 2
+MIN_GAP = 2
 
 
-def yielding(dice: Dice, shape: Shape, agents: int, shared: bool) -> Maze | None:
+def yielding(rng: Rng, shape: Shape, agents: int, shared: bool) -> Maze | None:
     """`None` if selfishness costs too little here. Goals are shared, whatever `shared` says."""
-    site = scattered(dice, shape, WALL_PERCENT)
-    starts = site.add_ends(dice.shuffled(site.numbers[~site.walls]), agents)
+    builder = random_walls(rng, shape, WALL_PERCENT)
+    starts = builder.add_endpoints(rng.shuffled(builder.numbers[~builder.walls]), agents)
     # Longer routes than this would leave a nearer goal for everyone.
     longest = max(2, isqrt(sum(shape) ** 2 // (2 * agents)))
-    reach = dice.between(max(2, longest // 2), longest)
+    reach = rng.between(max(2, longest // 2), longest)
 
-    routes, ways, is_used = [], Wayfinder(site), np.zeros(len(site.kinds), bool)
+    routes, search, is_used = [], RoadSearch(builder), np.zeros(len(builder.kinds), bool)
     for start in starts.tolist():
-        cells, steps = ways.road_near(start, reach)
+        cells, steps = search.road_near(start, reach)
         is_far, is_free = 4 * steps >= 3 * reach, ~is_used[cells]
-        goal = site.add_ends(dice.shuffled(cells[is_free & is_far], cells[is_free & ~is_far]), 1)
-        routes.append(ways.route_to(int(goal[0])))
+        goal = builder.add_endpoints(
+            rng.shuffled(cells[is_free & is_far], cells[is_free & ~is_far]), 1
+        )
+        routes.append(search.route_to(int(goal[0])))
         is_used[routes[-1]] = True
 
-    maze = site.maze(starts, np.array([route[-1] for route in routes]), shared=True)
-    return maze if _is_selfishness_slower(maze, _makespan_in_turn(routes) + LEAST_GAP) else None
+    maze = builder.maze(starts, np.array([route[-1] for route in routes]), shared=True)
+    return maze if _is_selfishness_slower(maze, _prioritized_makespan(routes) + MIN_GAP) else None
 
 
-def _makespan_in_turn(routes: list[list[int]]) -> int:
+def _prioritized_makespan(routes: list[list[int]]) -> int:
     """Longest first, each agent waits on its start, which no route crosses, until it can go."""
     visits: set[tuple[int, int]] = set()
     moves: set[tuple[int, int, int]] = set()
@@ -54,7 +56,7 @@ def _makespan_in_turn(routes: list[list[int]]) -> int:
 
 
 def _is_selfishness_slower(maze: Maze, least: int) -> bool:
-    """With agents and goals numbered either way round, so that it does not hang on one tie."""
+    """With agents and goals numbered either way round, so that one tie cannot decide it."""
     starts, goals = maze.start_cells, maze.goal_cells
     return all(
         last_selfish_arrival(maze, starts[::one], goals[::other], enough=least) == least

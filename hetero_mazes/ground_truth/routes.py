@@ -8,8 +8,8 @@ from hetero_mazes.engine import Ints
 from hetero_mazes.floor import STOP, Bools, Cells
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.budget import COST_OF_FLOODING, Budget, TooLarge
-from hetero_mazes.planning.flood import UNREACHABLE, cells_after_actions, distances_to
+from hetero_mazes.planning.bfs import UNREACHABLE, cells_after_actions, distances_to
+from hetero_mazes.planning.budget import COST_OF_BFS, Budget, TooLarge
 from hetero_mazes.planning.problem import maze_to_plan, state_after, task_to_plan
 from hetero_mazes.planning.search import solve
 from hetero_mazes.task import Task
@@ -28,7 +28,7 @@ class Routes(NamedTuple):
     moves: Bools  # (cells, 4): whether the action stays on a shortest route
 
 
-def goals_to_head_for(task: Task, choice: GoalChoice, budget: int) -> list[int] | None:
+def target_goals(task: Task, choice: GoalChoice, budget: int) -> list[int] | None:
     """Each agent's goal: its own, or the shared one that an optimal plan gives it.
 
     `None` leaves each to its nearest.
@@ -48,16 +48,16 @@ def goals_to_head_for(task: Task, choice: GoalChoice, budget: int) -> list[int] 
 
 def routes_of_all(task: Task, goals: list[int] | None, budget: Budget) -> list[Routes]:
     maze, routes = maze_to_plan(task), []
-    budget.spend(2 * COST_OF_FLOODING * maze.walls.size * maze.num_agents)
+    budget.spend(2 * COST_OF_BFS * maze.walls.size * maze.num_agents)
     goal_cells = maze.goal_cells
     # Stepping on a shared goal takes it, so a route to another must go round, if it can.
-    traps = goal_cells if maze.shared_goals and task.on_goal != "roam" else goal_cells[:0]
+    obstacles = goal_cells if maze.shared_goals and task.on_goal != "roam" else goal_cells[:0]
     for agent, start in enumerate(maze.start_cells[:, None]):
-        from_start = distances_to(maze, start, dead_ends=traps)
+        from_start = distances_to(maze, start, dead_ends=obstacles)
         goal = goal_cells[from_start[goal_cells].argmin() if goals is None else goals[agent]]
-        avoided = traps[traps != goal]
+        avoided = obstacles[obstacles != goal]
         if from_start[goal] == UNREACHABLE:
-            from_start, avoided = distances_to(maze, start), traps[:0]
+            from_start, avoided = distances_to(maze, start), obstacles[:0]
         routes.append(_shortest_routes(maze, from_start, goal, avoided))
         budget.spend(_COST_OF_A_CELL * len(routes[-1].cells))
     return routes

@@ -13,11 +13,11 @@ from hetero_mazes.planning.budget import Budget
 from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.task import Radius, Task
 
-_COST_OF_A_LOOK = 1000
+_COST_OF_A_VIEW = 1000
 
 
-class _Lookout(Stage):
-    """A stage on which only `viewer` has its real sensor."""
+class _Observer(Stage):
+    """Only `viewer` has its real sensor."""
 
     def __init__(self, maze: Maze, viewer: int, block_size: int, radius: Radius) -> None:
         super().__init__(maze, [block_size] * maze.num_agents, {viewer: radius})
@@ -26,18 +26,18 @@ class _Lookout(Stage):
     def view_from(self, cell: int, budget: Budget) -> bytes:
         self.agents["cell"][self._viewer] = cell
         (view,) = self.views()
-        budget.spend(_COST_OF_A_LOOK + view.size * len(self.agents))
+        budget.spend(_COST_OF_A_VIEW + view.size * len(self.agents))
         return hashlib.sha256(view.tobytes()).digest()
 
 
 def views_alone(task: Task, agent: int, routes: Routes, budget: Budget) -> list[Hashable]:
-    """For each cell of `routes`, something that is equal just where the views are."""
+    """For each cell of `routes`, something that is equal exactly where the views are."""
     maze, size, radius = maze_to_plan(task), task.block_sizes[agent], task.view_radii[agent]
     rows, cols = np.divmod(routes.cells, maze.shape[1])
     blocks: list[Hashable] = [*zip((rows // size).tolist(), (cols // size).tolist(), strict=True)]
     if radius is None:  # the whole map shows the agent's own block, and all else stays the same
         return blocks
-    stage = _Lookout(_nearly_empty(maze, agent), 0, size, radius)
+    stage = _Observer(_nearly_empty(maze, agent), 0, size, radius)
     stage.agents["on_board"] = False
     one_cell_each = dict(zip(blocks, routes.cells.tolist(), strict=True))
     views = {block: stage.view_from(cell, budget) for block, cell in one_cell_each.items()}
@@ -52,19 +52,19 @@ def _nearly_empty(maze: Maze, agent: int) -> Maze:
     return Maze(maze.walls, [maze.starts[i] for i in one_a_region], maze.goals, shared_goals=True)
 
 
-def views_in_company(
-    task: Task, agent: int, routes: Routes, walks: list[list[int]], budget: Budget
+def views_with_teammates(
+    task: Task, agent: int, routes: Routes, paths: list[list[int]], budget: Budget
 ) -> list[Hashable]:
-    """As `views_alone`, while each other agent follows its walk and then stays or vanishes."""
+    """As `views_alone`, while each other agent follows its path and then stays or vanishes."""
     maze = maze_to_plan(task)
-    stage = _Lookout(maze, agent, task.block_sizes[agent], task.view_radii[agent])
+    stage = _Observer(maze, agent, task.block_sizes[agent], task.view_radii[agent])
     numbers = {cell: number for number, cell in enumerate(maze.goal_cells.tolist())}
-    goals = np.array([numbers[walk[-1]] for walk in walks])
-    arrivals = np.array([len(walk) - 1 for walk in walks])
+    goals = np.array([numbers[path[-1]] for path in paths])
+    arrivals = np.array([len(path) - 1 for path in paths])
     views: list[Hashable] = []
     for time, cells in enumerate(np.split(routes.cells, np.flatnonzero(np.diff(routes.steps)) + 1)):
-        arrived = (arrivals <= time) & (np.arange(len(walks)) != agent)
-        stage.agents["cell"] = [walk[min(time, len(walk) - 1)] for walk in walks]
+        arrived = (arrivals <= time) & (np.arange(len(paths)) != agent)
+        stage.agents["cell"] = [path[min(time, len(path) - 1)] for path in paths]
         stage.agents["on_board"] = ~(arrived & (task.on_goal == "vanish"))
         stage.taken[goals[arrived]] = maze.shared_goals
         views += [stage.view_from(cell, budget) for cell in cells.tolist()]

@@ -1,8 +1,8 @@
-"""A* with partial expansion over joint states.
+"""Partial-expansion A* over joint states.
 
-The search asks for a plan of some makespan, and raises that only once there is none. Each round
-dives, depth first, from the states whose successors the last round had to put off. The bounds are
-consistent, so a state is first reached by a shortest way, and never needs to be reopened.
+Each round looks for a plan of one makespan, and the next round for a longer one. A round searches
+depth first from the nodes whose successors were over the last round's limit. The heuristic is
+consistent, so a state is first reached by a shortest path, and never needs to be reopened.
 """
 
 from typing import Any
@@ -27,7 +27,7 @@ from hetero_mazes.planning.bounds import Bounds
 from hetero_mazes.planning.budget import Budget, Unsolvable
 from hetero_mazes.planning.captures import Captures, build_captures
 from hetero_mazes.planning.matching import Matching, build_matching
-from hetero_mazes.planning.options import MOST_OPTIONS, OPTION, WALKER
+from hetero_mazes.planning.move_ordering import MAX_OPTIONS, MOVE, OPTION
 from hetero_mazes.planning.successors import (
     EXHAUSTED,
     NEVER,
@@ -72,8 +72,8 @@ class AStar:
         self._scratch = (
             build_claims(layout),
             np.zeros(count, np.int64),
-            np.zeros(count, WALKER),
-            np.zeros((count, MOST_OPTIONS), OPTION),
+            np.zeros(count, MOVE),
+            np.zeros((count, MAX_OPTIONS), OPTION),
         )
         self._progress = np.zeros(1, PROGRESS)
 
@@ -107,55 +107,55 @@ class AStar:
 
 @entry_point
 def _advance(parts: Any, scratch: Any, progresses: Records) -> int:
-    """Search on, until there is an answer, the tree is full or it is time to pause."""
+    """Search until there is an answer, the tree is full or it is time to pause."""
     layout, rules, state = Layout(*parts[0]), Rules(*parts[1]), State(*parts[2])
     bounds, captures, matching = Bounds(*parts[3]), Captures(*parts[4]), Matching(*parts[5])
     tree, progress = Tree(*parts[6]), progresses[0]
     search = Search(layout, rules, state, bounds, captures, matching, tree, *scratch)
     if progress.count == 0:
-        plant_root(search, progress)
+        add_root(search, progress)
 
     while progress.work < progress.pause_at and progress.count < len(tree.nodes):
-        if progress.node == NO_NODE and not wake_next_node(tree, progress):
+        if progress.node == NO_NODE and not select_open_node(tree, progress):
             return EXHAUSTED
         node, outcome = tree.nodes[progress.node], next_successor(search, progress)
         if outcome == SOLVED:
             return SOLVED
         if outcome == NEW_STATE:
-            tree.nodes[progress.count].wakes_at = NEVER
+            tree.nodes[progress.count].next_f = NEVER
             progress.node = progress.count
             progress.count += 1
         elif outcome == EXHAUSTED:
-            progress.next_makespan = min(progress.next_makespan, node.wakes_at)
-            progress.node = NO_NODE if progress.node == progress.woken else node.parent
+            progress.next_makespan = min(progress.next_makespan, node.next_f)
+            progress.node = NO_NODE if progress.node == progress.resumed else node.parent
     return PAUSED
 
 
 @jitable
-def plant_root(search: Search, progress: Record) -> None:
+def add_root(search: Search, progress: Record) -> None:
     start_episode(search.layout, search.rules, search.state, 0, 0)
-    for i in range(len(search.walkers)):
-        agent, place = search.state.agents[0, i], search.tree.places[0, i]
-        place.cell, place.goal = agent.cell, agent.goal
+    for i in range(len(search.moves)):
+        agent, location = search.state.agents[0, i], search.tree.locations[0, i]
+        location.cell, location.goal = agent.cell, agent.goal
     root = search.tree.nodes[0]
-    root.parent, root.wakes_at = NO_NODE, 1
+    root.parent, root.next_f = NO_NODE, 1
     is_new(search.tree, 0, are_anonymous(search))
     progress.count, progress.node, progress.next_makespan = 1, NO_NODE, 1
 
 
 @jitable
-def wake_next_node(tree: Tree, progress: Record) -> bool:
-    """Turn to the latest node that is due, in the next round if need be. False if none ever is."""
+def select_open_node(tree: Tree, progress: Record) -> bool:
+    """Select the newest node with `next_f` within the makespan. False if no node is open."""
     while True:
-        if progress.woken == 0:
+        if progress.resumed == 0:
             if progress.next_makespan == NEVER:
                 return False
             progress.makespan, progress.next_makespan = progress.next_makespan, NEVER
-            progress.woken = progress.count
-        progress.woken -= 1
+            progress.resumed = progress.count
+        progress.resumed -= 1
         progress.work += 1
-        node = tree.nodes[progress.woken]
-        if node.wakes_at <= progress.makespan:
-            progress.node, node.wakes_at = progress.woken, NEVER
+        node = tree.nodes[progress.resumed]
+        if node.next_f <= progress.makespan:
+            progress.node, node.next_f = progress.resumed, NEVER
             return True
-        progress.next_makespan = min(progress.next_makespan, node.wakes_at)
+        progress.next_makespan = min(progress.next_makespan, node.next_f)

@@ -1,7 +1,7 @@
-"""Tables of the steps that must remain: for an agent alone, and for each pair of agents.
+"""The heuristic: lower bounds on the steps left, for each agent and for each pair of agents.
 
-Every bound here is exact for an easier problem, in which an agent may always wait. So it never
-overestimates, and no step lowers it by more than one. The search relies on both.
+Every bound here is exact for an easier problem, in which an agent may always wait. So it is
+admissible and consistent, and the search relies on both.
 """
 
 from itertools import combinations
@@ -13,8 +13,8 @@ from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Ints
 from hetero_mazes.floor import STOP, Bytes, Cells
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.budget import COST_OF_A_BYTE, COST_OF_FLOODING, Budget
-from hetero_mazes.planning.flood import UNREACHABLE, cells_after_actions, distances_to, floor_of
+from hetero_mazes.planning.bfs import UNREACHABLE, cells_after_actions, distances_to, floor_of
+from hetero_mazes.planning.budget import COST_OF_A_BYTE, COST_OF_BFS, Budget
 from hetero_mazes.task import Task
 
 _COST_OF_A_PAIR_OF_CELLS = 25  # the joint moves of two agents
@@ -33,9 +33,7 @@ class Bounds(NamedTuple):
 
 def bounds_for_agents(task: Task, maze: Maze, budget: Budget) -> Bounds:
     count, size = maze.num_agents, maze.walls.size
-    budget.spend(
-        count * size * (16 * COST_OF_A_BYTE + count if maze.shared_goals else COST_OF_FLOODING)
-    )
+    budget.spend(count * size * (16 * COST_OF_A_BYTE + count if maze.shared_goals else COST_OF_BFS))
     steps = np.full((count, size), UNREACHABLE, np.int32)
     goals = np.full((count * maze.shared_goals, size), NO_GOAL, np.int32)
     if maze.shared_goals:
@@ -66,12 +64,12 @@ def with_pairs(bounds: Bounds, task: Task, maze: Maze, budget: Budget) -> Bounds
     moves = numbers[cells_after_actions(maze, free)]
 
     goals = numbers[maze.goal_cells].tolist()
-    couples = sorted(combinations(range(len(goals)), 2), key=lambda couple: pair_index(*couple))
-    pairs = np.full((len(couples), len(free), len(free)), UNREACHABLE, np.int32)
+    agent_pairs = sorted(combinations(range(len(goals)), 2), key=lambda pair: pair_index(*pair))
+    pairs = np.full((len(agent_pairs), len(free), len(free)), UNREACHABLE, np.int32)
     queue = np.empty((len(free) ** 2, 2), np.int32)
-    for table, (i, j) in zip(pairs, couples, strict=True):
+    for table, (i, j) in zip(pairs, agent_pairs, strict=True):
         ends = goals[i], goals[j]
-        _spread_pair(moves, ends, task.on_goal == "roam", task.on_goal == "vanish", table, queue)
+        _bfs_for_pair(moves, ends, task.on_goal == "roam", task.on_goal == "vanish", table, queue)
     return bounds._replace(numbers=numbers, pairs=pairs)
 
 
@@ -89,13 +87,13 @@ def steps_for_pair(bounds: Bounds, agent: int, cell: int, other: int, other_cell
 
 
 @jitable
-def clash(origin: int, cell: int, other_origin: int, other_cell: int) -> bool:
-    """Whether two agents would meet or swap, which no step with collisions ends in."""
+def is_conflict(origin: int, cell: int, other_origin: int, other_cell: int) -> bool:
+    """Whether two moves have a vertex conflict or a swap conflict."""
     return (cell == other_cell) | ((cell == other_origin) & (other_cell == origin))
 
 
 @entry_point
-def _spread_pair(
+def _bfs_for_pair(
     moves: Cells, goals: tuple[int, int], roam: bool, vanish: bool, steps: Cells, queue: Cells
 ) -> None:
     """Breadth first, backwards in time from both agents' goals."""
@@ -119,7 +117,7 @@ def _spread_pair(
                     continue
                 alone = vanish and (origin == goals[0] or other_origin == goals[1])
                 if alone or not (
-                    origin == other_origin or clash(origin, cell, other_origin, other_cell)
+                    origin == other_origin or is_conflict(origin, cell, other_origin, other_cell)
                 ):
                     steps[origin, other_origin] = steps[cell, other_cell] + 1
                     queue[tail, 0], queue[tail, 1] = origin, other_origin

@@ -1,10 +1,10 @@
-"""The planner's limit on time and memory, and its two ways of having no plan."""
+"""The planner's limit on time and memory, and the two errors for having no plan."""
 
 from dataclasses import dataclass
 
 DEFAULT_BUDGET = 1_000_000_000
 COST_OF_A_BYTE = 2
-COST_OF_FLOODING = 10  # a cell, with the bytes that keep its distance
+COST_OF_BFS = 10  # for each cell, including the bytes that store its distance
 
 
 class Unsolvable(ValueError):
@@ -17,7 +17,7 @@ class TooLarge(ValueError):
 
 @dataclass
 class Budget:
-    """One account for time and memory: an elementary check costs 1, and a byte 2."""
+    """One limit for both time and memory: an elementary check costs 1, and a byte 2."""
 
     limit: int
     purpose: str

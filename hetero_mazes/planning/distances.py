@@ -8,7 +8,7 @@ import numpy as np
 from hetero_mazes.compiling import entry_point
 from hetero_mazes.floor import DOWN, STOP, Bytes, Cells
 from hetero_mazes.maze import Maze
-from hetero_mazes.planning.flood import UNREACHABLE, distances_to, floor_of
+from hetero_mazes.planning.bfs import UNREACHABLE, distances_to, floor_of
 from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
@@ -47,7 +47,8 @@ def _longest_own_route(maze: Maze) -> int:
     """Measure only the routes that could be the longest.
 
     No route is longer than the way through a landmark, and long routes tend to pass near each
-    other's middles. So whenever the searches have cost as much as a flood, one is spent on that.
+    other's middles. So whenever the searches have cost as much as a full BFS, one is run from
+    the middle of the last route.
     """
     starts, goals, size = maze.start_cells, maze.goal_cells, maze.walls.size
     floor, distances = floor_of(maze), np.full(size, UNREACHABLE, np.int32)

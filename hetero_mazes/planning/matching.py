@@ -1,4 +1,4 @@
-"""Whether shared goals can be dealt out so that every agent reaches its own in time.
+"""Whether shared goals can be assigned so that every agent reaches its own in time.
 
 This is bipartite matching by augmenting paths. The least time that passes the test is the
 bottleneck-assignment bound.
@@ -13,85 +13,85 @@ from hetero_mazes.engine.arrays import NO_GOAL, NOBODY, Ints, Records
 from hetero_mazes.floor import Cells
 from hetero_mazes.planning.bounds import Bounds
 
-HELD_FOR_GOOD = -2
+LOCKED = -2
 
 
 class Matching(NamedTuple):
-    """Scratch, which a test leaves clean but for `goal` and `work`."""
+    """Scratch space. A test resets all of it except `goal` and `work`."""
 
-    goal: Cells  # (agents,): what each was dealt
+    goal: Cells  # (agents,): the goal matched to each
     holder: Cells  # (goals,)
-    wanted_by: Cells  # (goals,): the agent from which the present path came to it
+    parent: Cells  # (goals,): the agent before it on the augmenting path
     queue: Cells  # (agents,)
     work: Ints  # (1,): the checks that the last test made
 
 
 def build_matching(agents: int, goals: int) -> Matching:
-    goal, holder, wanted_by, queue = (
+    goal, holder, parent, queue = (
         np.full(size, NOBODY, np.int32) for size in (agents, goals, goals, agents)
     )
-    return Matching(goal, holder, wanted_by, queue, np.zeros(1, np.int64))
+    return Matching(goal, holder, parent, queue, np.zeros(1, np.int64))
 
 
 @jitable
-def can_deal_goals(
-    bounds: Bounds, matching: Matching, walkers: Records, moved: int, steps: int, roam: bool
+def can_match_goals(
+    bounds: Bounds, matching: Matching, moves: Records, moved: int, steps: int, roam: bool
 ) -> bool:
-    """The first `moved` walkers have `steps` left, and the others one more.
+    """The first `moved` agents have `steps` left, and the others one more.
 
-    Unless agents roam, the first walker on a goal keeps it, so holders must come first.
+    Unless agents roam, the first agent on a goal keeps it, so holders must come first.
     """
-    for i in range(len(walkers)):
-        cell = walkers[i].cell
+    for i in range(len(moves)):
+        cell = moves[i].cell
         matching.goal[i] = NO_GOAL
         nearest = bounds.goals[0, cell]
         if not roam and bounds.steps[0, cell] == 0 and matching.holder[nearest] == NOBODY:
-            matching.goal[i], matching.holder[nearest] = nearest, HELD_FOR_GOOD
-    possible, matching.work[0] = True, 3 * len(walkers)
-    for i in range(len(walkers)):
+            matching.goal[i], matching.holder[nearest] = nearest, LOCKED
+    possible, matching.work[0] = True, 3 * len(moves)
+    for i in range(len(moves)):
         if possible and matching.goal[i] == NO_GOAL:
-            possible = deal_one_more(bounds, matching, walkers, moved, steps, i)
-    for i in range(len(walkers)):
+            possible = augment(bounds, matching, moves, moved, steps, i)
+    for i in range(len(moves)):
         if matching.goal[i] != NO_GOAL:
             matching.holder[matching.goal[i]] = NOBODY
     return possible
 
 
 @jitable
-def deal_one_more(
-    bounds: Bounds, matching: Matching, walkers: Records, moved: int, steps: int, newcomer: int
+def augment(
+    bounds: Bounds, matching: Matching, moves: Records, moved: int, steps: int, agent: int
 ) -> bool:
-    """Find the newcomer a goal, shifting others to further goals if need be."""
-    matching.queue[0] = newcomer
+    """Match one more agent, along an augmenting path."""
+    matching.queue[0] = agent
     head, tail, free = 0, 1, NO_GOAL
     while head < tail and free == NO_GOAL:
         i = matching.queue[head]
         head += 1
-        for rank in range(len(walkers)):
-            if bounds.steps[rank, walkers[i].cell] > steps + (i >= moved):
+        for rank in range(len(moves)):
+            if bounds.steps[rank, moves[i].cell] > steps + (i >= moved):
                 break
-            goal = bounds.goals[rank, walkers[i].cell]
+            goal = bounds.goals[rank, moves[i].cell]
             matching.work[0] += 1
             if matching.holder[goal] == NOBODY:
-                matching.wanted_by[goal], free = i, goal
+                matching.parent[goal], free = i, goal
                 break
-            if matching.holder[goal] != HELD_FOR_GOOD and matching.wanted_by[goal] == NOBODY:
-                matching.wanted_by[goal] = i
+            if matching.holder[goal] != LOCKED and matching.parent[goal] == NOBODY:
+                matching.parent[goal] = i
                 matching.queue[tail] = matching.holder[goal]
                 tail += 1
 
     goal = free
     while goal != NO_GOAL:
-        i = matching.holder[goal] = matching.wanted_by[goal]
-        matching.wanted_by[goal] = NOBODY
+        i = matching.holder[goal] = matching.parent[goal]
+        matching.parent[goal] = NOBODY
         matching.goal[i], goal = goal, matching.goal[i]
-    for at in range(1, tail):  # those off the path still have the goal that they were asked for
-        matching.wanted_by[matching.goal[matching.queue[at]]] = NOBODY
+    for at in range(1, tail):  # reset the goals that were visited but are not on the path
+        matching.parent[matching.goal[matching.queue[at]]] = NOBODY
     return free != NO_GOAL
 
 
 @jitable
-def steps_to_dealt_goal(bounds: Bounds, goal: int, cell: int) -> int:
+def steps_to_matched_goal(bounds: Bounds, goal: int, cell: int) -> int:
     """If the goal is not among the cell's nearest, the steps to the last of those."""
     rank = 0
     while rank < len(bounds.goals) - 1 and bounds.goals[rank, cell] != goal:

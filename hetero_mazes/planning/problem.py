@@ -1,4 +1,4 @@
-"""The part of a task that a plan depends on, and what the engine makes of a plan."""
+"""The part of a task that a plan depends on, and how the planner drives the engine."""
 
 import numpy as np
 
@@ -52,14 +52,14 @@ def _play(layout: Layout, rules: Rules, state: State, claims: Claims, actions: I
 
 
 @jitable
-def restore_state(rules: Rules, state: State, places: Records) -> None:
-    """Give each agent the `cell` and `goal` of its record in `places`."""
+def restore_state(rules: Rules, state: State, locations: Records) -> None:
+    """Give each agent the `cell` and `goal` of its record in `locations`."""
     agents, taken = state.agents[0], state.taken[0]
     for i in range(len(agents)):
         if agents[i].goal != NO_GOAL:
             taken[agents[i].goal] = False
     for i in range(len(agents)):
-        agents[i].cell, agents[i].goal = places[i].cell, places[i].goal
+        agents[i].cell, agents[i].goal = locations[i].cell, locations[i].goal
         settle(rules, agents[i])
-        if places[i].goal != NO_GOAL:
-            taken[places[i].goal] = True
+        if locations[i].goal != NO_GOAL:
+            taken[locations[i].goal] = True

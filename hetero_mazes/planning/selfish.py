@@ -13,8 +13,8 @@ from hetero_mazes.compiling import entry_point
 from hetero_mazes.engine.arrays import NO_GOAL, NOBODY, Records, record_type
 from hetero_mazes.floor import Bytes, Cells
 from hetero_mazes.maze import Maze
+from hetero_mazes.planning.bfs import UNREACHABLE, distances_to, floor_of, queue_neighbours
 from hetero_mazes.planning.distances import longest_route
-from hetero_mazes.planning.flood import UNREACHABLE, distances_to, floor_of, queue_neighbours
 from hetero_mazes.planning.problem import maze_to_plan
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 

@@ -31,11 +31,11 @@ from hetero_mazes.planning.problem import restore_state
 from hetero_mazes.task import Task
 
 _STEPS_PER_CALL = 2**20  # so that Ctrl-C is not kept waiting
-_PLACE = record_type(cell=np.int32, goal=np.int32)
+_LOCATION = record_type(cell=np.int32, goal=np.int32)
 
 
 class LocalStates(NamedTuple):
-    places: Records  # (agents, local states)
+    locations: Records  # (agents, local states)
     of_cell: Cells  # the local state on each free cell, without a shared goal
     of_goal: Cells  # the one that holds each shared goal; empty if goals are own
 
@@ -58,10 +58,10 @@ def build_transitions(task: Task) -> Cells:
     local, layout, count = _local_states(task.mazes[0]), build_layout(task), task.num_agents
     actions = np.indices((task.num_actions,) * count, np.int64).reshape(count, -1).T.copy()
     engine = layout, build_rules(task), build_state(layout, 1), build_claims(layout)
-    table = np.empty((local.places.shape[1] ** count, len(actions)), np.int32)
-    chunk, places = _STEPS_PER_CALL // len(actions) + 1, np.empty(count, _PLACE)
+    table = np.empty((local.locations.shape[1] ** count, len(actions)), np.int32)
+    chunk, locations = _STEPS_PER_CALL // len(actions) + 1, np.empty(count, _LOCATION)
     for first in range(0, len(table), chunk):
-        _fill(*engine, local, actions, places, table, first, min(first + chunk, len(table)))
+        _fill(*engine, local, actions, locations, table, first, min(first + chunk, len(table)))
     return table
 
 
@@ -69,13 +69,13 @@ def _local_states(maze: Maze) -> LocalStates:
     free, goals = np.flatnonzero(~maze.walls), np.arange(len(maze.goals), dtype=np.int32)
     of_cell = np.cumsum(~maze.walls, dtype=np.int32) - 1
     of_goal = len(free) + goals if maze.shared_goals else goals[:0]
-    places = np.empty((maze.num_agents, count_local_states(maze)), _PLACE)
-    places["cell"][:, : len(free)], places["goal"] = free, NO_GOAL
+    locations = np.empty((maze.num_agents, count_local_states(maze)), _LOCATION)
+    locations["cell"][:, : len(free)], locations["goal"] = free, NO_GOAL
     if maze.shared_goals:
-        places["cell"][:, of_goal], places["goal"][:, of_goal] = maze.goal_cells, goals
+        locations["cell"][:, of_goal], locations["goal"][:, of_goal] = maze.goal_cells, goals
     else:
-        places["goal"][goals, of_cell[maze.goal_cells]] = goals
-    return LocalStates(places, of_cell, of_goal)
+        locations["goal"][goals, of_cell[maze.goal_cells]] = goals
+    return LocalStates(locations, of_cell, of_goal)
 
 
 @entry_point
@@ -86,18 +86,18 @@ def _fill(
     claims: Claims,
     local: LocalStates,
     actions: Ints,
-    places: Records,
+    locations: Records,
     table: Cells,
     first: int,
     last: int,
 ) -> None:
     for number in range(first, last):
         rest = number
-        for i in range(len(places) - 1, -1, -1):
-            rest, digit = divmod(rest, local.places.shape[1])
-            places[i] = local.places[i, digit]
+        for i in range(len(locations) - 1, -1, -1):
+            rest, digit = divmod(rest, local.locations.shape[1])
+            locations[i] = local.locations[i, digit]
         for joint in range(len(actions)):
-            restore_state(rules, state, places)
+            restore_state(rules, state, locations)
             play_step(layout, rules, state, 0, claims, actions[joint])
             has_ended = state.episodes[0].terminated
             table[number, joint] = len(table) if has_ended else _state_number(state, local)
@@ -110,5 +110,5 @@ def _state_number(state: State, local: LocalStates) -> int:
         agent = state.agents[0, i]
         holds_shared_goal = 0 <= agent.goal < len(local.of_goal)
         digit = local.of_goal[agent.goal] if holds_shared_goal else local.of_cell[agent.cell]
-        number = number * local.places.shape[1] + digit
+        number = number * local.locations.shape[1] + digit
     return number

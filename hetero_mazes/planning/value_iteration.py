@@ -25,7 +25,7 @@ from hetero_mazes.task import Task
 from hetero_mazes.validation import whole_number
 
 DEFAULT_BUDGET = 30_000_000_000
-_MOST_BUDGET = 10**12  # it cannot buy more states than an int32 counts
+_MAX_BUDGET = 10**12  # so that state numbers fit an int32
 _COST_OF_STORING = 500  # a transition; reading it in a sweep costs 1
 _COST_OF_A_SWEEP = 10_000  # in Python, however few states it updates
 _TOLERANCE = 1e-8
@@ -43,7 +43,7 @@ def expected_makespan(
     finished at the step limit counts that limit. Raises `TooLarge` if a maze would pass `budget`:
     storing a transition costs 500, and reading it in a sweep 1.
     """
-    budget = whole_number(budget, "budget", least=1, most=_MOST_BUDGET)
+    budget = whole_number(budget, "budget", least=1, most=_MAX_BUDGET)
     task = get_task(task, **keywords)
     pool = task.pools[task.phase or 0]
     for maze in pool:  # to refuse at once what would run out of budget later

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import hetero_mazes as hm
 from hetero_mazes.floor import find_regions
 from hetero_mazes.generators.kinds import KINDS
-from hetero_mazes.planning.flood import UNREACHABLE, distances_to
+from hetero_mazes.planning.bfs import UNREACHABLE, distances_to
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 

@@ -1,6 +1,6 @@
 """Routes listed one by one, to hold the analyses against."""
 
-from hetero_mazes.planning.flood import distances_to
+from hetero_mazes.planning.bfs import distances_to
 
 STEPS = (-1, 0), (1, 0), (0, -1), (0, 1)
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 
 import hetero_mazes as hm
-from hetero_mazes.planning.flood import distances_to
+from hetero_mazes.planning.bfs import distances_to
 from tests.stage import mazes
 
 
 @settings(max_examples=300)
 @given(mazes(max_side=24, max_agents=40))
-def test_the_lower_bound_equals_a_flood_for_every_agent(maze):
+def test_the_lower_bound_equals_a_bfs_for_every_agent(maze):
     goals = maze.goal_cells
     routes = [
         distances_to(maze, goals if maze.shared_goals else goals[[i]])[start]

@@ -9,8 +9,8 @@ import hetero_mazes as hm
 from hetero_mazes.planning import search
 from hetero_mazes.planning.bounds import bounds_for_agents
 from hetero_mazes.planning.budget import Budget
+from hetero_mazes.planning.prioritized_planning import plan_by_priority
 from hetero_mazes.planning.search import TooLarge, Unsolvable, solve
-from hetero_mazes.planning.shortcut import route_in_turn
 from tests.stage import mazes, rules, started, step
 
 ALL_RULES = [
@@ -97,9 +97,9 @@ def test_neither_pauses_nor_sharper_bounds_change_the_answer(maze, keywords):
     expected = replayed_makespan(maze, **keywords)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hetero_mazes.planning.astar._WORK_PER_CALL", 1)
-        patch.setattr(search, "route_in_turn", lambda *arguments: None)
+        patch.setattr(search, "plan_by_priority", lambda *arguments: None)
         patch.setattr(search, "cost_of_pairs", lambda task, maze: 0)
-        patch.setattr("hetero_mazes.planning.captures._MOST_ASSIGNMENTS", 0)
+        patch.setattr("hetero_mazes.planning.captures._MAX_ASSIGNMENTS", 0)
         assert replayed_makespan(maze, **keywords) == expected
 
 
@@ -163,13 +163,13 @@ def test_routes_on_a_large_map_cost_only_the_space_and_time_that_they_touch():
     assert replayed_makespan(maze, view_radius=0) == hm.lower_bound(maze)
 
 
-def test_the_shortcut_gives_up_when_its_timetable_is_full():
+def test_prioritized_planning_gives_up_when_its_reservation_table_is_full():
     task = hm.get_task(open_map(64, 100))
     bounds = bounds_for_agents(task, task.mazes[0], Budget(10**9, "the test"))
     small, large = Budget(10**6, "the test"), Budget(10**8, "the test")
-    assert route_in_turn(task, bounds, hm.lower_bound(task), small) is None
+    assert plan_by_priority(task, bounds, hm.lower_bound(task), small) is None
     assert 0 < small.spent < small.limit // 2
-    assert route_in_turn(task, bounds, hm.lower_bound(task), large) is not None
+    assert plan_by_priority(task, bounds, hm.lower_bound(task), large) is not None
 
 
 def test_a_hopeless_task_is_refused_before_anything_large_is_built():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 
 import hetero_mazes as hm
-from hetero_mazes.planning.flood import distances_to
+from hetero_mazes.planning.bfs import distances_to
 from hetero_mazes.planning.selfish import last_selfish_arrival, selfish_makespan
 from tests.stage import mazes
 

@@ -32,12 +32,12 @@ def distances_to(maze: Maze, targets: Cells, dead_ends: Cells | None = None) -> 
         exits[dead_ends] = 0
     steps, queue = np.full(len(exits), UNREACHABLE, np.int32), np.empty(len(exits), np.int32)
     steps[targets], queue[: len(targets)] = 0, targets
-    _flood(exits, offsets, steps, queue, len(targets))
+    _bfs(exits, offsets, steps, queue, len(targets))
     return steps
 
 
 @entry_point
-def _flood(exits: Bytes, offsets: Cells, steps: Cells, queue: Cells, tail: int) -> None:
+def _bfs(exits: Bytes, offsets: Cells, steps: Cells, queue: Cells, tail: int) -> None:
     head = 0
     while head < tail:
         tail = queue_neighbours(exits, offsets, queue[head], steps, queue, tail)

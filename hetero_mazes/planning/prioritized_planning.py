@@ -1,4 +1,4 @@
-"""A quick try for many agents with goals of their own: route them one after another.
+"""Prioritized planning, for many agents with their own goals: route them one after another.
 
 This can miss a plan, so failing proves nothing. But a plan that meets a proven lower bound is
 optimal, and where there is room to pass, one usually does.
@@ -23,7 +23,12 @@ from hetero_mazes.floor import STOP, UP, Cells
 from hetero_mazes.planning.bounds import Bounds
 from hetero_mazes.planning.budget import Budget
 from hetero_mazes.planning.problem import state_after
-from hetero_mazes.planning.timetable import Timetable, build_timetable, slot_of, visit
+from hetero_mazes.planning.reservation_table import (
+    ReservationTable,
+    build_reservation_table,
+    slot_of,
+    visit,
+)
 from hetero_mazes.task import Task
 
 _COST_OF_A_VISIT, _COST_OF_A_CALL = 10, 5000
@@ -31,13 +36,17 @@ _TRIES_PER_AGENT = 4
 _OUT_OF_PAGES = -1  # in place of a path's length
 
 
-def route_in_turn(task: Task, bounds: Bounds, makespan: int, budget: Budget) -> Ints | None:
+def plan_by_priority(task: Task, bounds: Bounds, makespan: int, budget: Budget) -> Ints | None:
     """An optimal plan's actions, if half of what is left of `budget` finds one.
 
     No plan may be shorter than `makespan`.
     """
     maze, count, reserve = task.mazes[0], task.num_agents, budget.left // 2
-    table = None if maze.shared_goals else build_timetable(makespan + 1, maze.walls.size, budget)
+    table = (
+        None
+        if maze.shared_goals
+        else build_reservation_table(makespan + 1, maze.walls.size, budget)
+    )
     if table is None:
         return None
     world = tuple(build_layout(task)), tuple(build_rules(task)), tuple(table)
@@ -57,8 +66,8 @@ def route_in_turn(task: Task, bounds: Bounds, makespan: int, budget: Budget) -> 
             budget.spend(_COST_OF_A_CALL + _COST_OF_A_VISIT * visited)
             if length == _OUT_OF_PAGES:
                 return None
-            if not length and task.collisions == "none":  # nobody was in the way: a proof
-                return route_in_turn(task, bounds, makespan + 1, budget)
+            if not length and task.collisions == "none":  # even alone, it needs more steps
+                return plan_by_priority(task, bounds, makespan + 1, budget)
             if not length:
                 order.remove(agent)
                 order.insert(0, agent)
@@ -66,7 +75,7 @@ def route_in_turn(task: Task, bounds: Bounds, makespan: int, budget: Budget) -> 
             if task.collisions != "none":
                 table.owners[slot_of(table, times[:length], path[:length])] = agent
         else:
-            plan = np.ascontiguousarray(actions.T)  # on which the engine has the last word
+            plan = np.ascontiguousarray(actions.T)  # checked by the engine below
             return plan if state_after(task, plan).episodes[0]["terminated"] else None
     return None
 
@@ -77,7 +86,7 @@ def _route(world: Any, steps: Cells, mark: int, path: Cells, actions: Ints) -> t
 
     Returns the number of cells in the path, which is 0 if there is none, and the number visited.
     """
-    layout, rules, table = Layout(*world[0]), Rules(*world[1]), Timetable(*world[2])
+    layout, rules, table = Layout(*world[0]), Rules(*world[1]), ReservationTable(*world[2])
     time, visited, found = 0, 0, True
     while time >= 0:
         cell, nearest = path[time], len(actions) - time

@@ -1,7 +1,7 @@
 import numpy as np
 
 import hetero_mazes as hm
-from hetero_mazes.planning.flood import UNREACHABLE, distances_to
+from hetero_mazes.planning.bfs import UNREACHABLE, distances_to
 
 
 def test_distances_go_around_walls():

@@ -1,6 +1,6 @@
-"""Ways along the road of a maze under construction.
+"""Breadth-first search along the road of a maze under construction.
 
-The planner's flood would not do: it visits cells in another order, and the draws follow this one.
+The planner's BFS visits cells in another order, which would change the mazes that seeds give.
 """
 
 import numpy as np
@@ -8,23 +8,23 @@ import numpy as np
 from hetero_mazes.compiling import entry_point
 from hetero_mazes.engine.arrays import Ints
 from hetero_mazes.floor import Bytes, Cells
-from hetero_mazes.generators.building import ROAD, Site
+from hetero_mazes.generators.building import ROAD, MazeBuilder
 
 _UNSEEN = -1
 
 
-class Wayfinder:
-    """Each search sees the site as it then is, and costs only as much as it reaches."""
+class RoadSearch:
+    """Each search sees the maze as it then is, and touches only the cells that it reaches."""
 
-    def __init__(self, site: Site) -> None:
-        self._kinds, self._sides = site.kinds, site.ring[::2].copy()
-        self._steps = np.full(len(site.kinds), _UNSEEN, np.int32)
-        self._queue, self._count = np.empty(len(site.kinds), np.int64), 0
+    def __init__(self, builder: MazeBuilder) -> None:
+        self._kinds, self._sides = builder.kinds, builder.ring[::2].copy()
+        self._steps = np.full(len(builder.kinds), _UNSEEN, np.int32)
+        self._queue, self._count = np.empty(len(builder.kinds), np.int64), 0
 
     def road_near(self, start: int, reach: int) -> tuple[Ints, Cells]:
         """The road within `reach` steps of `start`, nearest first, and the steps to each cell."""
         self._steps[self._queue[: self._count]] = _UNSEEN
-        self._count = _spread(self._kinds, self._sides, start, reach, self._steps, self._queue)
+        self._count = _bfs(self._kinds, self._sides, start, reach, self._steps, self._queue)
         cells = self._queue[1 : self._count].copy()
         return cells, self._steps[cells]
 
@@ -38,7 +38,7 @@ class Wayfinder:
 
 
 @entry_point
-def _spread(kinds: Bytes, sides: Ints, start: int, reach: int, steps: Cells, queue: Ints) -> int:
+def _bfs(kinds: Bytes, sides: Ints, start: int, reach: int, steps: Cells, queue: Ints) -> int:
     queue[0], steps[start] = start, 0
     head, tail = 0, 1
     while head < tail and steps[queue[head]] < reach:

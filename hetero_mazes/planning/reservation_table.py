@@ -1,6 +1,6 @@
-"""Who is in which cell at which time.
+"""The reservation table: which agent is in which cell at which time.
 
-Routes touch little of space and time, so slots are handed out a page of cells at a time. Until
+Routes touch little of space and time, so slots are allocated a page of cells at a time. Until
 then, cells share page 0, which stays empty.
 """
 
@@ -18,14 +18,14 @@ _PAGE = 64
 _COST_OF_LISTING_A_PAGE, _COST_OF_A_PAGE = 4 * COST_OF_A_BYTE, 6 * _PAGE * COST_OF_A_BYTE
 
 
-class Timetable(NamedTuple):
+class ReservationTable(NamedTuple):
     pages: Cells  # (times, cells / page)
     owners: NDArray[np.int16]  # (slots,)
     visits: Cells  # (slots,): the mark of the last search that came here
-    last_page: Ints  # (1,): that has been handed out
+    last_page: Ints  # (1,): the last one allocated
 
 
-def build_timetable(times: int, cells: int, budget: Budget) -> Timetable | None:
+def build_reservation_table(times: int, cells: int, budget: Budget) -> ReservationTable | None:
     """As large as a quarter of what is left of `budget` allows, or None if that is too small."""
     shape = times, -(-cells // _PAGE)
     listing = _COST_OF_LISTING_A_PAGE * shape[0] * shape[1]
@@ -34,18 +34,18 @@ def build_timetable(times: int, cells: int, budget: Budget) -> Timetable | None:
         return None
     budget.spend(listing + _COST_OF_A_PAGE * count)
     owners, visits = np.full(count * _PAGE, NOBODY, np.int16), np.zeros(count * _PAGE, np.int32)
-    return Timetable(np.zeros(shape, np.int32), owners, visits, np.zeros(1, np.int64))
+    return ReservationTable(np.zeros(shape, np.int32), owners, visits, np.zeros(1, np.int64))
 
 
 @jitable
-def slot_of(table: Timetable, time: Any, cell: Any) -> Any:
+def slot_of(table: ReservationTable, time: Any, cell: Any) -> Any:
     """The index into `owners` and `visits`. From Python, it takes arrays too."""
     return table.pages[time, cell // _PAGE] * np.int64(_PAGE) + cell % _PAGE
 
 
 @jitable
-def visit(table: Timetable, time: int, cell: int, mark: int) -> bool:
-    """Leave `mark` in a slot of the cell's own. False if the pages have run out."""
+def visit(table: ReservationTable, time: int, cell: int, mark: int) -> bool:
+    """Mark the cell as visited, allocating its page if need be. False if no page is left."""
     if table.pages[time, cell // _PAGE] == 0:
         if (table.last_page[0] + 1) * _PAGE == len(table.visits):
             return False
