@@ -1,11 +1,15 @@
 """`vector_env` beside the best that else is possible, in agent-steps a second."""
 
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from types import FunctionType
 
 import hetero_mazes as hm
-from benchmarks.cases import LARGE, SMALL, Case, Row, calls_a_second, in_turns, parallel_rate
+from benchmarks.cases import HUGE, LARGE, SMALL, Case, Row, calls_a_second, in_turns, parallel_rate
 from benchmarks.envs import task_for, vector_rate
 from benchmarks.peers import peer_rate
+from hetero_mazes.engine import jitable, simd, spatial_index
 
 VAST, WIDE = Case(1024, 1000, 5), Case(32, 8, 15)
 
@@ -19,6 +23,20 @@ def fill_rate(task: hm.Task, copies: int) -> float:
 def crowded(shared_goals: bool) -> hm.Task:
     maze = hm.generate("random", 200, 2000, shared_goals=shared_goals)
     return hm.get_task(maze, view_radius=5, on_goal="roam")
+
+
+def compile_without_simd() -> None:
+    """Use a copy of the plain definition, which has no overload. It needs a new process."""
+    spatial_index.in_range_mask = jitable(FunctionType(simd.in_range_mask.__code__, vars(simd)))
+
+
+def gain_of_simd(case: Case) -> Row:
+    rate = partial(vector_rate, task_for(case), "uint8")
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), compile_without_simd
+    ) as plain:
+        name = f"uint8: {case}, 64 copies"
+        return in_turns(name, rate, "without SIMD", lambda: plain.submit(rate).result(), 4 / 3)
 
 
 def measure() -> list[Row]:
@@ -63,6 +81,7 @@ def measure() -> list[Row]:
             partial(in_bytes, crowded(shared_goals=False), copies=2),
             0.1,
         ),
+        *map(gain_of_simd, (LARGE, HUGE)),
         *(
             in_turns(
                 f"uint8, 2 threads: {case}, {copies:,} copies",

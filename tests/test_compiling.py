@@ -77,9 +77,11 @@ def test_the_cache_sees_an_edit_to_a_constant_in_floor_py(tmp_path):
     assert (before, distance()) == ("1", str(2**31 - 1))  # the search no longer tries RIGHT
 
 
-def test_the_engines_tests_pass_with_bounds_checks():
+def test_the_tests_of_compiled_code_pass_with_bounds_checks():
+    """Those left out spend their time in slow references, and reach no other compiled code."""
     tests = "tests/engine", "tests/envs/test_vector.py", "tests/baselines/tabular/test_loops.py"
     tests += ("tests/baselines/tabular/test_policy.py",)
+    tests += "tests/planning", "tests/generators", "-k", "not (brute_force or solves_every_maze)"
     result = python("-m", "pytest", "-q", "-n0", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert result.returncode == 0, result.stdout
 

@@ -58,7 +58,7 @@ def planner():
 
 def tabular_learners():
     task = hm.get_task(hm.Maze.from_text("A.#b\n....\nB.#a"), max_cycles=40, step_reward=-0.01)
-    runs = (baselines.train(name, task, total_steps=1000) for name in TABULAR)
+    runs = (baselines.train(name, task, total_steps=1000, tests=0) for name in TABULAR)
     return [digest(run.episodes[["steps", "collisions"]]) for run in runs]
 
 

@@ -3,11 +3,10 @@
 The envs, the planner and compiled training loops all call these. Nothing here checks its
 arguments, and nothing here is covered by the compatibility promise.
 
-the data      arrays, optics, world
-the rules     moves, goals, episode, sensors, random_stream
-the views     drawing, and for many agents or goals, crowd and outline
-from Python   batch
-the machine   lanes for vectors, signals for threads
+data          arrays, optics, world
+rules         moves, goals, episode, sensors, random_stream
+views         drawing; for many agents or goals, spatial_index (with simd) and goal_index
+entry points  batch
 """
 
 from hetero_mazes.compiling import entry_point, jitable

@@ -1,7 +1,7 @@
 """The plain data that the rules work on, and how a task becomes it.
 
 Types are fixed here, once: an int in place of a float would compile everything again. Fields that
-serve as indices are unsigned, which spares Numba's test for a negative one.
+serve as indices are unsigned, so that Numba need not test for a negative one.
 """
 
 from typing import Any, NamedTuple
@@ -52,7 +52,7 @@ MAZE = record_type(
     index_in_pool=np.int32,
     shared_goals=np.bool_,
 )
-MAZE_GOAL = record_type(cell=np.uint32, next_by_cell=np.uint32)  # the latter sorts them
+MAZE_GOAL = record_type(cell=np.uint32, next_by_cell=np.uint32)  # next_by_cell is an argsort
 PHASE = record_type(begins_at=np.int64, first_maze=np.int32, num_mazes=np.int32)
 
 
@@ -81,11 +81,11 @@ class Rules(NamedTuple):
 
 
 class State(NamedTuple):
-    """Everything that a step changes, for a batch of copies."""
+    """Everything that a step changes, for a batch of envs."""
 
-    episodes: Records  # (copies,)
-    agents: Records  # (copies, agents)
-    taken: Bools  # (copies, most goals): whether a shared goal has a holder
+    episodes: Records  # (envs,)
+    agents: Records  # (envs, agents)
+    taken: Bools  # (envs, most goals): whether a shared goal has a holder
 
 
 def distinct_floors(task: Task) -> tuple[list[Bools], list[int]]:
@@ -140,14 +140,14 @@ def build_rules(task: Task, max_cycles: int = MAX_COUNT) -> Rules:
     )
 
 
-def build_state(layout: Layout, copies: int) -> State:
+def build_state(layout: Layout, envs: int) -> State:
     return State(
-        episodes=np.zeros(copies, EPISODE),
-        agents=np.zeros((copies, layout.starts.shape[1]), AGENT),
-        taken=np.zeros((copies, layout.goals.shape[1]), bool),
+        episodes=np.zeros(envs, EPISODE),
+        agents=np.zeros((envs, layout.starts.shape[1]), AGENT),
+        taken=np.zeros((envs, layout.goals.shape[1]), bool),
     )
 
 
 def build_claims(layout: Layout) -> NDArray[np.int16]:
-    """Scratch for the collision rules. A step leaves it clean, so one serves all copies."""
+    """Who has claimed each cell. A step clears it again, so one array serves all envs."""
     return np.full(layout.exits.shape[1], NOBODY, np.int16)

@@ -1,4 +1,4 @@
-"""Drawing in one agent's view. Every cell passes through `block_of`, so nothing finer can leak."""
+"""Drawing one agent's view. Every cell goes through `block_of`, so no finer position can leak."""
 
 from typing import Any
 
@@ -9,19 +9,19 @@ from hetero_mazes.engine.arrays import Record
 from hetero_mazes.engine.optics import GOAL, RECIPROCAL_BITS, ROAD, WALL, Optics
 
 Output = NDArray[Any]
-Place = tuple[int, int]  # a row and a column
+Position = tuple[int, int]  # a row and a column
 
 
 @jitable
-def row_and_col(optics: Optics, cell: int) -> Place:
-    row = cell * optics.per_col >> RECIPROCAL_BITS
+def row_and_col(optics: Optics, cell: int) -> Position:
+    row = cell * optics.cols_reciprocal >> RECIPROCAL_BITS
     return row, cell - row * optics.cols
 
 
 @jitable
-def block_of(sensor: Record, place: Place) -> Place:
-    row, col = place
-    return row * sensor.per_block >> RECIPROCAL_BITS, col * sensor.per_block >> RECIPROCAL_BITS
+def block_of(sensor: Record, position: Position) -> Position:
+    row, col = position
+    return row * sensor.reciprocal >> RECIPROCAL_BITS, col * sensor.reciprocal >> RECIPROCAL_BITS
 
 
 @jitable
@@ -32,7 +32,7 @@ def draw_terrain(
     first = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
     first += row * sensor.terrain_per_row
     if sensor.is_contiguous:
-        area = unsigned(sensor.channel_stride)
+        area = unsigned(sensor.channel_stride)  # ROAD and WALL are the first two channels
         for at in range(area):
             block = optics.terrain[unsigned(first) + at]
             view[at], view[area + at] = block & 1 << ROAD != 0, block & 1 << WALL != 0
@@ -59,7 +59,7 @@ def clear_from(view: Output, first: int) -> None:
 
 
 @jitable
-def mark(sensor: Record, view: Output, channel: int, block: Place) -> None:
+def mark(sensor: Record, view: Output, channel: int, block: Position) -> None:
     """Set `channel` at one block, which then no longer counts as road."""
     row, col = block
     zoom, plane = sensor.zoom, channel * sensor.channel_stride
@@ -81,14 +81,14 @@ def mark_zoomed(sensor: Record, view: Output, plane: int, top: int, left: int) -
 
 
 @jitable
-def draw_goal(optics: Optics, sensor: Record, view: Output, cell: int, corner: Place) -> None:
+def draw_goal(optics: Optics, sensor: Record, view: Output, cell: int, corner: Position) -> None:
     """A goal outside the window shows at its nearest edge, so the agent knows which way to go."""
-    row, col = place_in_view(optics, sensor, cell, corner)
+    row, col = position_in_view(optics, sensor, cell, corner)
     nearest = min(max(row, 0), sensor.rows - 1), min(max(col, 0), sensor.cols - 1)
     mark(sensor, view, GOAL, nearest)
 
 
 @jitable
-def place_in_view(optics: Optics, sensor: Record, cell: int, corner: Place) -> Place:
+def position_in_view(optics: Optics, sensor: Record, cell: int, corner: Position) -> Position:
     row, col = block_of(sensor, row_and_col(optics, cell))
     return row - corner[0], col - corner[1]

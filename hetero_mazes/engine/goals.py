@@ -45,7 +45,7 @@ def goal_at(goals: Records, count: int, cell: int) -> int:
 
 
 @jitable
-def settle(rules: Rules, agent: Record) -> None:
+def apply_on_goal(rules: Rules, agent: Record) -> None:
     """Freeze an agent that holds a goal, take it off the board, or let it roam."""
     arrived = agent.goal != NO_GOAL
     agent.has_arrived_before |= arrived

@@ -28,7 +28,7 @@ Claims = NDArray[np.int16]
 def move_agents(
     layout: Layout, rules: Rules, episode: Record, agents: Records, claims: Claims, actions: Ints
 ) -> None:
-    aim(layout, rules, episode, agents, actions)
+    set_targets(layout, rules, episode, agents, actions)
     if rules.collisions != PASS_THROUGH:
         contested = refuse_contested_moves(rules, agents, claims)
         if refuse_swaps(agents, claims) | contested:
@@ -41,7 +41,9 @@ def move_agents(
 
 
 @jitable
-def aim(layout: Layout, rules: Rules, episode: Record, agents: Records, actions: Ints) -> None:
+def set_targets(
+    layout: Layout, rules: Rules, episode: Record, agents: Records, actions: Ints
+) -> None:
     """Set each agent's target as if it were alone, after slip and walls."""
     floor = layout.mazes[episode.maze].floor
     for i in range(len(agents)):
@@ -75,13 +77,13 @@ def refuse_contested_moves(rules: Rules, agents: Records, claims: Claims) -> boo
 
 @jitable
 def refuse_swaps(agents: Records, claims: Claims) -> bool:
-    """Hold back each agent that would pass through the one coming for its cell."""
+    """Hold back each agent that would pass through the one that moves into its cell."""
     found = False
     for i in range(len(agents)):
         agent = agents[i]
-        comer = claims[agent.cell]  # NOBODY indexes the last agent, which spares a branch
-        is_approached = (comer != NOBODY) & (comer != i) & agent.on_board
-        swaps = is_approached & (agents[comer].cell == agent.target)
+        incoming = claims[agent.cell]  # NOBODY indexes the last agent, which avoids a branch
+        is_approached = (incoming != NOBODY) & (incoming != i) & agent.on_board
+        swaps = is_approached & (agents[incoming].cell == agent.target)
         agent.collided |= swaps
         found |= swaps
     return found

@@ -1,4 +1,4 @@
-"""What can be worked out about each agent's view before any episode: its shape and its terrain.
+"""Tables that are built once for each agent's sensor: the shape of its view, and the terrain.
 
 Terrain is the road and wall channels, a byte a block. Local views keep it in *strips*: for each
 column of blocks, the window's width of every row, one after another. Any window is then one
@@ -19,11 +19,11 @@ ROAD, WALL, GOAL, SELF, OTHER = range(5)
 NUM_CHANNELS = 5
 WHOLE_MAP = -1
 RECIPROCAL_BITS = 34  # enough for exact quotients of any cell number by any side
-_MOST_STRIP_BYTES = 64 * 2**20  # past this, windows are copied from the plain map, row by row
+_MAX_STRIP_BYTES = 64 * 2**20  # past this, windows are copied from the plain map, row by row
 
 SENSOR = record_type(
     block_size=np.int64,
-    per_block=np.int64,  # the reciprocal of block_size
+    reciprocal=np.int64,  # of block_size, to divide by multiplying
     radius=np.int64,
     rows=np.int64,  # of the view, as are cols
     cols=np.int64,
@@ -43,7 +43,7 @@ class Optics(NamedTuple):
     terrain: Bytes  # bit ROAD: the block has a free cell; bit WALL: it has a wall
     rows: int
     cols: int
-    per_col: int  # the reciprocal of cols
+    cols_reciprocal: int
     band_shift: int  # a row's band is row >> band_shift
 
 
@@ -68,7 +68,7 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
     terrains: list[Bytes] = []
     for sensor, (block_size, radius) in zip(sensors, distinct, strict=True):
         sensor.block_size = min(block_size, max(task.shape) + 1)  # any larger sees the same
-        sensor.per_block = _reciprocal(sensor.block_size)
+        sensor.reciprocal = _reciprocal(sensor.block_size)
         if floors:
             sensor.radius = WHOLE_MAP if radius is None else radius
             sensor.rows, sensor.cols = shape = view_shape(task, block_size, radius)
@@ -83,7 +83,7 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
         terrain=np.concatenate(terrains) if terrains else np.zeros(0, np.uint8),
         rows=rows,
         cols=cols,
-        per_col=_reciprocal(cols),
+        cols_reciprocal=_reciprocal(cols),
         band_shift=(rows * 8 // (task.num_agents + 1)).bit_length(),  # a few agents a band
     )
 
@@ -106,7 +106,7 @@ def _lay_out_terrain(task: Task, floors: list[Bools], sensor: np.record) -> Byte
     else:
         terrain = np.pad(terrain, ((0, 0), (margin,) * 2, (margin,) * 2), constant_values=1 << WALL)
         sensor.terrain_per_col = 1
-        if sensor.terrain_start + terrain.size * sensor.cols <= _MOST_STRIP_BYTES:
+        if sensor.terrain_start + terrain.size * sensor.cols <= _MAX_STRIP_BYTES:
             terrain = sliding_window_view(terrain, sensor.cols, axis=2).transpose(0, 2, 1, 3)
             sensor.terrain_per_col = rows * sensor.cols
     sensor.terrain_per_floor = terrain[0].size

@@ -18,11 +18,11 @@ def new_streams(seed: int | None, count: int) -> NDArray[np.uint64]:
     """Stream i is the one that `seed + i` gives alone. `None` takes a seed from the system."""
     seed = secrets.randbits(64) if seed is None else whole_number(seed, "seed", most=2**128)
     first = np.uint64((seed ^ seed >> 64) % 2**64)
-    return scramble(first + np.arange(count, dtype=np.uint64))  # type: ignore[no-any-return]
+    return mix_bits(first + np.arange(count, dtype=np.uint64))  # type: ignore[no-any-return]
 
 
 @jitable
-def scramble(bits: Any) -> Any:
+def mix_bits(bits: Any) -> Any:
     """Of one `uint64`, or an array of them."""
     bits = (bits ^ bits >> np.uint64(30)) * _MULTIPLIERS[0]
     bits = (bits ^ bits >> np.uint64(27)) * _MULTIPLIERS[1]
@@ -30,13 +30,13 @@ def scramble(bits: Any) -> Any:
 
 
 @jitable
-def uniform(owner: Record) -> float:
+def uniform(rng: Record) -> float:
     """A number in [0, 1)."""
-    owner.stream += _INCREMENT
-    return float(np.int64(scramble(owner.stream) >> np.uint64(11))) * 2.0**-53
+    rng.stream += _INCREMENT
+    return float(np.int64(mix_bits(rng.stream) >> np.uint64(11))) * 2.0**-53
 
 
 @jitable
-def below(owner: Record, count: int) -> int:
+def below(rng: Record, count: int) -> int:
     """One of 0 to `count` - 1."""
-    return int(uniform(owner) * count)
+    return int(uniform(rng) * count)

@@ -5,28 +5,28 @@ from functools import cache
 
 from hetero_mazes.compiling import jitable, unsigned
 from hetero_mazes.engine.arrays import NO_GOAL, Record, Records
-from hetero_mazes.engine.crowd import draw_crowd, sort_into_bands
 from hetero_mazes.engine.drawing import (
     Output,
-    Place,
+    Position,
     block_of,
     draw_goal,
     draw_terrain,
     mark,
-    place_in_view,
+    position_in_view,
     row_and_col,
 )
+from hetero_mazes.engine.goal_index import draw_free_goals, update_goal_index
 from hetero_mazes.engine.optics import OTHER, SELF, WHOLE_MAP, Optics
-from hetero_mazes.engine.outline import draw_free_goals, trace_outline
+from hetero_mazes.engine.spatial_index import draw_nearby_agents, update_spatial_index
 from hetero_mazes.engine.world import World
 
-_FEW_AGENTS = 4  # among whom sorting costs more than it saves
+_FEW_AGENTS = 4  # for so few, the spatial index costs more than it saves
 
 
 @jitable
-def see_positions(world: World, copy: int, positions: Output) -> None:
+def see_positions(world: World, env: int, positions: Output) -> None:
     """Each agent's own block number, then as many of the others' as `positions` has room for."""
-    optics, agents = world.optics, world.state.agents[copy]
+    optics, agents = world.optics, world.state.agents[env]
     for i in range(len(agents)):
         sensor = optics.sensors[i]
         positions[i, 0] = block_number(optics, sensor, agents[i].cell)
@@ -50,19 +50,21 @@ def block_number(optics: Optics, sensor: Record, cell: int) -> int:
 
 
 @cache
-def view_drawer(may_be_crowd: bool, has_many_goals: bool) -> Callable[[World, int, Output], None]:
-    """The flags are constants to Numba, which so compiles no part that a task does not need."""
+def make_view_observer(
+    may_have_many_agents: bool, has_many_goals: bool
+) -> Callable[[World, int, Output], None]:
+    """Numba treats the flags as constants, and so compiles only the parts that a task needs."""
 
     @jitable
-    def see_views(world: World, copy: int, views: Output) -> None:
+    def observe_views(world: World, env: int, views: Output) -> None:
         """Draw each agent's five channels into its row of `views`."""
-        optics, number = world.optics, world.state.episodes[copy].maze
+        optics, number = world.optics, world.state.episodes[env].maze
         maze, goals = world.layout.mazes[number], world.layout.goals[number]
-        agents, taken = world.state.agents[copy], world.state.taken[copy]
-        if may_be_crowd and len(agents) > _FEW_AGENTS:
-            sort_into_bands(optics, agents, world.crowd)
+        agents, taken = world.state.agents[env], world.state.taken[env]
+        if may_have_many_agents and len(agents) > _FEW_AGENTS:
+            update_spatial_index(optics, agents, world.spatial_index)
         if has_many_goals and maze.shared_goals:
-            trace_outline(optics, goals[: maze.num_goals], taken, world.outline)
+            update_goal_index(optics, goals[: maze.num_goals], taken, world.goal_index)
 
         for i in range(len(agents)):
             sensor, view = optics.sensors[i], views[i]
@@ -73,8 +75,8 @@ def view_drawer(may_be_crowd: bool, has_many_goals: bool) -> Callable[[World, in
             own = row - corner[0], col - corner[1]
             mark(sensor, view, SELF, own)
 
-            if may_be_crowd and len(agents) > _FEW_AGENTS:
-                draw_crowd(optics, sensor, view, world.crowd, i, corner)
+            if may_have_many_agents and len(agents) > _FEW_AGENTS:
+                draw_nearby_agents(optics, sensor, view, world.spatial_index, i, corner)
             else:
                 for nth in range(1, len(agents)):
                     draw_other(optics, sensor, view, nth_other(agents, i, nth), corner, own)
@@ -82,21 +84,21 @@ def view_drawer(may_be_crowd: bool, has_many_goals: bool) -> Callable[[World, in
             held = agents[i].goal
             first, last = (0, maze.num_goals) if maze.shared_goals else (i, i + 1)
             if has_many_goals and maze.shared_goals:
-                draw_free_goals(optics, sensor, view, world.outline, corner)
+                draw_free_goals(optics, sensor, view, world.goal_index, corner)
                 first, last = (0, 0) if held == NO_GOAL else (held, held + 1)
             for goal in range(unsigned(first), unsigned(last)):
                 if not taken[goal] or goal == held:
                     draw_goal(optics, sensor, view, goals[goal].cell, corner)
 
-    return see_views
+    return observe_views
 
 
 @jitable
 def draw_other(
-    optics: Optics, sensor: Record, view: Output, other: Record, corner: Place, own: Place
+    optics: Optics, sensor: Record, view: Output, other: Record, corner: Position, own: Position
 ) -> None:
-    """One that is out of sight marks the observer again, since a branch would be unpredictable."""
-    row, col = place_in_view(optics, sensor, other.cell, corner)
+    """For an agent out of sight, mark the observer again: a branch would be unpredictable."""
+    row, col = position_in_view(optics, sensor, other.cell, corner)
     is_seen = unsigned(row) < unsigned(sensor.rows)  # a negative number turns into a huge one
     is_seen &= (unsigned(col) < unsigned(sensor.cols)) & other.on_board
     row, col = own[0] + is_seen * (row - own[0]), own[1] + is_seen * (col - own[1])

@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, overload
 
+from hetero_mazes.compiling import unsigned
 from hetero_mazes.floor import Cells
 
 WIDTH = 32
@@ -21,7 +22,7 @@ def in_range_mask(numbers: Cells, start: int, least: int, count: int) -> int:
     """Bit i says whether `numbers[start + i]` is in `range(least, least + count)`."""
     mask = 0
     for i in range(WIDTH):
-        mask |= (least <= numbers[start + i] < least + count) << i
+        mask |= (unsigned(numbers[unsigned(start + i)] - least) < unsigned(count)) << i
     return mask
 
 

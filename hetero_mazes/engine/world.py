@@ -11,29 +11,29 @@ from hetero_mazes.engine.arrays import (
     build_rules,
     build_state,
 )
-from hetero_mazes.engine.crowd import Crowd, build_crowd
+from hetero_mazes.engine.goal_index import GoalIndex, build_goal_index
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.engine.optics import Optics, build_optics
-from hetero_mazes.engine.outline import Outline, build_outline
+from hetero_mazes.engine.spatial_index import SpatialIndex, build_spatial_index
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.task import Task
 
 
 class World(NamedTuple):
-    """A batch of copies, with scratch space for one thread."""
+    """A batch of envs, with scratch space for one thread."""
 
     layout: Layout
     rules: Rules
     optics: Optics
     state: State
-    final: State  # each copy's, when it last restarted
-    crowd: Crowd
-    outline: Outline
+    final: State  # each env's, when it last restarted
+    spatial_index: SpatialIndex
+    goal_index: GoalIndex
     claims: Claims
 
 
 def build_world(layout: Layout, rules: Rules, optics: Optics, state: State, final: State) -> World:
-    scratch = build_crowd(optics), build_outline(layout, optics), build_claims(layout)
+    scratch = build_spatial_index(optics), build_goal_index(layout, optics), build_claims(layout)
     return World(layout, rules, optics, state, final, *scratch)
 
 

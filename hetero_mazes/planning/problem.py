@@ -16,7 +16,7 @@ from hetero_mazes.engine.arrays import (
     build_state,
 )
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.goals import settle
+from hetero_mazes.engine.goals import apply_on_goal
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.maze import Maze
 from hetero_mazes.task import Task
@@ -60,6 +60,6 @@ def restore_state(rules: Rules, state: State, locations: Records) -> None:
             taken[agents[i].goal] = False
     for i in range(len(agents)):
         agents[i].cell, agents[i].goal = locations[i].cell, locations[i].goal
-        settle(rules, agents[i])
+        apply_on_goal(rules, agents[i])
         if locations[i].goal != NO_GOAL:
             taken[locations[i].goal] = True

@@ -6,7 +6,7 @@ import numpy as np
 
 from hetero_mazes.compiling import entry_point, jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Ints, Record, Records, record_type
-from hetero_mazes.engine.random_stream import scramble
+from hetero_mazes.engine.random_stream import mix_bits
 from hetero_mazes.floor import Cells
 from hetero_mazes.planning.budget import COST_OF_A_BYTE, Budget
 
@@ -64,7 +64,7 @@ def is_new(tree: Tree, node: int, anonymous: bool) -> bool:
     """
     total = np.uint64(0)
     for i in range(tree.locations.shape[1]):
-        total += scramble(
+        total += mix_bits(
             np.uint64(code_of(tree.locations[node, i]) + (0 if anonymous else i << 32))
         )
     key = tree.nodes[node].hash = np.int64(total >> np.uint64(1))

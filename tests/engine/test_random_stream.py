@@ -1,13 +1,13 @@
 import numpy as np
 
 from hetero_mazes.engine import new_streams
-from hetero_mazes.engine.random_stream import scramble
+from hetero_mazes.engine.random_stream import mix_bits
 
 
 def test_it_is_splitmix64():
     """The generator's published first outputs for the seed 0."""
     states = np.array([1, 2], np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    assert scramble(states).tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
+    assert mix_bits(states).tolist() == [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4]
 
 
 def test_each_copy_gets_the_stream_of_the_next_seed():

@@ -22,7 +22,7 @@ from tests.stage import (
 )
 
 
-def drawn_by_hand(env, infos, agent):
+def reference_view(env, infos, agent):
     """The view as the docs state it, a block at a time."""
     task, maze, where = env.task, env.maze, cells(env)
     size, radius = task.block_sizes[agent], task.view_radii[agent]
@@ -72,7 +72,7 @@ def test_views_follow_the_written_rules(drawn, keywords, steps):
         views, _, _, _, infos = step(env, *[0] * maze.num_agents)
     for agent, (name, view) in enumerate(views.items()):
         assert env.observation_space(name).contains(view)
-        np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
+        np.testing.assert_array_equal(view, reference_view(env, infos, agent))
 
 
 @pytest.mark.parametrize(("size", "agents"), [((3, 90), 150), ((70, 9), 40)])
@@ -84,7 +84,7 @@ def test_views_in_a_crowd_follow_the_written_rules(size, agents):
     env = started(maze, observation="grid", slip=1.0, on_goal="vanish", **sensors)
     views, _, _, _, infos = step(env, *[0] * agents)
     for agent, view in enumerate(views.values()):
-        np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
+        np.testing.assert_array_equal(view, reference_view(env, infos, agent))
 
 
 @pytest.mark.parametrize(("agents", "goals"), [(20, 75), (80, 80)])
@@ -101,7 +101,7 @@ def test_many_shared_goals_follow_the_written_rules(agents, goals):
         views, _, _, _, infos = step(env, *[0] * agents)
         if env.total_steps in (1, 30, 300) or not env.agents:
             for agent, view in enumerate(views.values()):
-                np.testing.assert_array_equal(view, drawn_by_hand(env, infos, agent))
+                np.testing.assert_array_equal(view, reference_view(env, infos, agent))
     assert all(column(infos, "arrived"))
 
 
@@ -149,7 +149,7 @@ def test_flat_is_the_grid_raveled():
 
 def test_windows_too_many_for_strips_look_the_same(monkeypatch):
     with_strips = hm.parallel_env(view_radius=(3, 1)).reset()[0]
-    monkeypatch.setattr(optics, "_MOST_STRIP_BYTES", 0)
+    monkeypatch.setattr(optics, "_MAX_STRIP_BYTES", 0)
     np.testing.assert_equal(hm.parallel_env(view_radius=(3, 1)).reset()[0], with_strips)
 
 

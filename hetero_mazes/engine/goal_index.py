@@ -1,8 +1,8 @@
-"""Showing many shared goals without drawing each one in each view.
+"""An index of the free shared goals, so that a view need not draw them all.
 
-Goals above a window all land on its top edge, so the highest of each column stands for the rest,
-and the highest of all columns to one side for a corner. The same holds below. Drawing any other
-free goal as well does no harm, so an empty column may name one from elsewhere.
+Goals outside a view are clamped to its edge. So of the goals above it, drawing the highest in each
+column is enough, and for a corner, the highest in all columns on that side. The same holds below.
+Drawing any other free goal does no harm, so a column with no goal may store one from elsewhere.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import Layout, Record, Records
-from hetero_mazes.engine.drawing import Output, Place, draw_goal, row_and_col
+from hetero_mazes.engine.drawing import Output, Position, draw_goal, row_and_col
 from hetero_mazes.engine.optics import Optics
 from hetero_mazes.floor import Bools, Cells
 
@@ -19,43 +19,43 @@ _ITSELF, _LEFTWARD, _RIGHTWARD = range(3)  # a column alone, or with all on one 
 _FEW_GOALS = 64
 
 
-class Outline(NamedTuple):
-    """Scratch: the cells of the goals that nobody holds."""
+class GoalIndex(NamedTuple):
+    """Scratch space: the cells of the goals that nobody holds."""
 
     cells: Cells  # in rising order
-    row_starts: Cells  # (rows + 1,): places in `cells`
+    row_starts: Cells  # (rows + 1,): indices into `cells`
     highest: Cells  # (3, cols)
     lowest: Cells
 
 
-def is_worth_outlining(layout: Layout, optics: Optics) -> bool:
-    """Whether it spares more drawing than tracing it costs."""
+def needs_goal_index(layout: Layout, optics: Optics) -> bool:
+    """Whether the index saves more time than it takes to update."""
     goals = int(layout.mazes["num_goals"][layout.mazes["shared_goals"]].max(initial=0))
     return len(optics.sensors) * (goals - _FEW_GOALS) > optics.rows + optics.cols
 
 
-def build_outline(layout: Layout, optics: Optics) -> Outline:
+def build_goal_index(layout: Layout, optics: Optics) -> GoalIndex:
     cells, starts = np.zeros(layout.goals.shape[1], np.int32), np.zeros(optics.rows + 1, np.int32)
-    return Outline(cells, starts, *np.zeros((2, 3, optics.cols), np.int32))
+    return GoalIndex(cells, starts, *np.zeros((2, 3, optics.cols), np.int32))
 
 
 @jitable
-def trace_outline(optics: Optics, goals: Records, taken: Bools, outline: Outline) -> None:
-    cells, row_starts, highest, lowest = outline
+def update_goal_index(optics: Optics, goals: Records, taken: Bools, index: GoalIndex) -> None:
+    cells, row_starts, highest, lowest = index
     count = 0
-    for place in range(len(goals)):
-        cells[count] = goals[goals[place].next_by_cell].cell
-        count += not taken[goals[place].next_by_cell]
-    place = 0
+    for at in range(len(goals)):
+        cells[count] = goals[goals[at].next_by_cell].cell
+        count += not taken[goals[at].next_by_cell]
+    at = 0
     for row in range(len(row_starts)):
-        while place < count and cells[place] < row * optics.cols:
-            place += 1
-        row_starts[row] = place
+        while at < count and cells[at] < row * optics.cols:
+            at += 1
+        row_starts[row] = at
 
     for col in range(optics.cols):
         highest[_ITSELF, col], lowest[_ITSELF, col] = cells[count - 1], cells[0]
-    for place in range(count):
-        cell = cells[place]
+    for at in range(count):
+        cell = cells[at]
         col = row_and_col(optics, cell)[1]
         highest[_ITSELF, col] = min(highest[_ITSELF, col], cell)
         lowest[_ITSELF, col] = max(lowest[_ITSELF, col], cell)
@@ -69,9 +69,9 @@ def trace_outline(optics: Optics, goals: Records, taken: Bools, outline: Outline
 
 @jitable
 def draw_free_goals(
-    optics: Optics, sensor: Record, view: Output, outline: Outline, corner: Place
+    optics: Optics, sensor: Record, view: Output, index: GoalIndex, corner: Position
 ) -> None:
-    cells, row_starts, highest, lowest = outline
+    cells, row_starts, highest, lowest = index
     if row_starts[optics.rows] == 0:  # all are held
         return
     top, left = corner[0] * sensor.block_size, corner[1] * sensor.block_size

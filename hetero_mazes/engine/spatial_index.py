@@ -1,4 +1,4 @@
-"""Finding the agents in a view without trying every one: they are sorted into bands of rows."""
+"""A spatial index of agents, sorted into bands of rows, so that a view need not test them all."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from hetero_mazes.compiling import jitable, unsigned
 from hetero_mazes.engine.arrays import Record, Records
-from hetero_mazes.engine.drawing import Output, Place, block_of, mark, row_and_col
+from hetero_mazes.engine.drawing import Output, Position, block_of, mark, row_and_col
 from hetero_mazes.engine.optics import OTHER, Optics
 from hetero_mazes.engine.simd import WIDTH, in_range_mask, lowest_set_bit
 from hetero_mazes.floor import Cells
 
 
-class Crowd(NamedTuple):
-    """Scratch: the agents on the board. Band b runs from `band_starts[b]` to the next start."""
+class SpatialIndex(NamedTuple):
+    """Scratch space: the agents on the board. Band b runs from `band_starts[b]` to the next."""
 
     rows: Cells
     cols: Cells
@@ -22,16 +22,18 @@ class Crowd(NamedTuple):
     band_sizes: Cells  # all 0 between uses
 
 
-def build_crowd(optics: Optics) -> Crowd:
+def build_spatial_index(optics: Optics) -> SpatialIndex:
     bands = ((optics.rows - 1) >> optics.band_shift) + 1
     rows, cols, agents = np.zeros((3, len(optics.sensors) + WIDTH), np.int32)
-    return Crowd(rows, cols, agents, np.zeros(bands + 1, np.int32), np.zeros(bands, np.int32))
+    return SpatialIndex(
+        rows, cols, agents, np.zeros(bands + 1, np.int32), np.zeros(bands, np.int32)
+    )
 
 
 @jitable
-def sort_into_bands(optics: Optics, agents: Records, crowd: Crowd) -> None:
+def update_spatial_index(optics: Optics, agents: Records, index: SpatialIndex) -> None:
     """A counting sort."""
-    starts, sizes = crowd.band_starts, crowd.band_sizes
+    starts, sizes = index.band_starts, index.band_sizes
     for i in range(len(agents)):
         row = row_and_col(optics, agents[i].cell)[0]
         sizes[unsigned(row >> optics.band_shift)] += agents[i].on_board
@@ -45,27 +47,32 @@ def sort_into_bands(optics: Optics, agents: Records, crowd: Crowd) -> None:
             own_band = unsigned(row >> optics.band_shift)
             sizes[own_band] -= 1
             at = unsigned(starts[own_band] + sizes[own_band])
-            crowd.rows[at], crowd.cols[at], crowd.agents[at] = row, col, i
+            index.rows[at], index.cols[at], index.agents[at] = row, col, i
 
 
 @jitable
-def draw_crowd(
-    optics: Optics, sensor: Record, view: Output, crowd: Crowd, observer: int, corner: Place
+def draw_nearby_agents(
+    optics: Optics,
+    sensor: Record,
+    view: Output,
+    index: SpatialIndex,
+    observer: int,
+    corner: Position,
 ) -> None:
     """Mark the others in the view whose top left block is `corner`."""
     top, left = corner
-    size, starts = sensor.block_size, crowd.band_starts
+    size, starts = sensor.block_size, index.band_starts
     first_row, height = top * size, sensor.rows * size
     first_band = max(first_row, 0) >> optics.band_shift
     last_band = (min(first_row + height, optics.rows) - 1) >> optics.band_shift
     end = starts[unsigned(last_band + 1)]
     for first in range(starts[unsigned(first_band)], end, WIDTH):
         in_view = (1 << min(end - first, WIDTH)) - 1  # a bit for each agent from `first` on
-        in_view &= in_range_mask(crowd.rows, first, first_row, height)
-        in_view &= in_range_mask(crowd.cols, first, left * size, sensor.cols * size)
-        in_view &= ~in_range_mask(crowd.agents, first, observer, 1)
+        in_view &= in_range_mask(index.rows, first, first_row, height)
+        in_view &= in_range_mask(index.cols, first, left * size, sensor.cols * size)
+        in_view &= ~in_range_mask(index.agents, first, observer, 1)
         while in_view:
             at = unsigned(first + lowest_set_bit(in_view))
-            row, col = block_of(sensor, (crowd.rows[at], crowd.cols[at]))
+            row, col = block_of(sensor, (index.rows[at], index.cols[at]))
             mark(sensor, view, OTHER, (row - top, col - left))
             in_view &= in_view - 1
