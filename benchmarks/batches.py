@@ -27,7 +27,8 @@ def crowded(shared_goals: bool) -> hm.Task:
 
 def compile_without_simd() -> None:
     """Use a copy of the plain definition, which has no overload. It needs a new process."""
-    spatial_index.in_range_mask = jitable(FunctionType(simd.in_range_mask.__code__, vars(simd)))
+    plain = FunctionType(simd.in_range_mask.__code__, vars(simd), "plain_in_range_mask")
+    spatial_index.in_range_mask = jitable(plain)
 
 
 def gain_of_simd(case: Case) -> Row:
@@ -81,7 +82,7 @@ def measure() -> list[Row]:
             partial(in_bytes, crowded(shared_goals=False), copies=2),
             0.1,
         ),
-        *map(gain_of_simd, (LARGE, HUGE)),
+        gain_of_simd(HUGE),
         *(
             in_turns(
                 f"uint8, 2 threads: {case}, {copies:,} copies",

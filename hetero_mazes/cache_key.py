@@ -47,7 +47,7 @@ def _label_and_parts(value: Any, names: tuple[str, ...]) -> tuple[Any, list[Any]
             closure = [cell.cell_contents for cell in value.__closure__ or ()]
             used = [value.__globals__[name] for name in names if name in value.__globals__]
             # The file has its decorators too, and any `@overload` that stands in for it.
-            label = _hash_of_file(value.__code__.co_filename)
+            label = value.__name__, _hash_of_file(value.__code__.co_filename)
             return label, [value.__code__, value.__defaults__, *closure, *used]
         case ModuleType() if not _is_library(value.__name__):
             return value.__name__, [vars(value)[name] for name in names if name in vars(value)]

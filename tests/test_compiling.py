@@ -78,10 +78,11 @@ def test_the_cache_sees_an_edit_to_a_constant_in_floor_py(tmp_path):
 
 
 def test_the_tests_of_compiled_code_pass_with_bounds_checks():
-    """Those left out spend their time in slow references, and reach no other compiled code."""
+    """The slowest are left out, since others call the same entry points."""
     tests = "tests/engine", "tests/envs/test_vector.py", "tests/baselines/tabular/test_loops.py"
     tests += ("tests/baselines/tabular/test_policy.py",)
-    tests += "tests/planning", "tests/generators", "-k", "not (brute_force or solves_every_maze)"
+    slow = "brute_force or slow_model or solves_every_maze or any_maze_that_changes"
+    tests += "tests/planning", "tests/generators", "-k", f"not ({slow})"
     result = python("-m", "pytest", "-q", "-n0", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert result.returncode == 0, result.stdout
 
