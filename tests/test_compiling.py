@@ -36,12 +36,12 @@ def answer(values):
 DISTANCE = """
 import types
 import numpy as np
-from hetero_mazes.planning.flood import distances_to
+from hetero_mazes.planning.bfs import distances_to
 print(distances_to(types.SimpleNamespace(walls=np.zeros((1, 2), bool), shape=(1, 2)), [0])[1])
 """
 FIRST_USE = """
 import hetero_mazes as hm
-print(hm.Maze.from_text("A.a").num_agents, len(hm.floor._flood.stats.cache_hits))
+print(hm.Maze.from_text("A.a").num_agents, len(hm.floor._flood_fill.stats.cache_hits))
 """
 
 
@@ -77,9 +77,12 @@ def test_the_cache_sees_an_edit_to_a_constant_in_floor_py(tmp_path):
     assert (before, distance()) == ("1", str(2**31 - 1))  # the search no longer tries RIGHT
 
 
-def test_the_engines_tests_pass_with_bounds_checks():
+def test_the_tests_of_compiled_code_pass_with_bounds_checks():
+    """The slowest are left out, since others call the same entry points."""
     tests = "tests/engine", "tests/envs/test_vector.py", "tests/baselines/tabular/test_loops.py"
     tests += ("tests/baselines/tabular/test_policy.py",)
+    slow = "brute_force or slow_model or solves_every_maze or any_maze_that_changes"
+    tests += "tests/planning", "tests/generators", "-k", f"not ({slow})"
     result = python("-m", "pytest", "-q", "-n0", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
     assert result.returncode == 0, result.stdout
 
