@@ -8,6 +8,7 @@ import dataclasses
 import math
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 from pettingzoo import ParallelEnv
@@ -38,7 +39,6 @@ def ways_of(policy: Policy) -> tuple[str, ...]:
     return getattr(policy, "ways", WAYS)
 
 
-@cache
 def list_seed(seed: int, purpose: int = _SCORING) -> int:
     return derived_seed(seed, EVALUATION_STREAM, purpose)
 
@@ -103,8 +103,8 @@ class Tester:
     def play_list(self, policy: Policy, way: str, mazes: list[int] | None, seed: int) -> Arrays:
         """An episode on each of `mazes`. With `None`, one on whichever maze the env draws."""
         greedy = way == GREEDY
-        if self._env is None and isinstance(policy, PlaysFast):
-            played = self._play_fast(policy, greedy, mazes, seed)
+        if self._env is None and hasattr(policy, "play"):  # far quicker than asking the protocol
+            played = self._play_fast(cast(PlaysFast, policy), greedy, mazes, seed)
         elif self._env is None and isinstance(policy, ActsInBatch):
             played = self._play_in_batches(policy, greedy, mazes, seed)
         else:

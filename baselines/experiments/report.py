@@ -24,11 +24,11 @@ PAGE = "report.html"
 MOST_FIGURES, MOST_ANIMATIONS = 100, 60  # beyond these a page is too slow to build and to open
 _OFTEN_SHARED = ("Phase", "Runs", "Played", "Optimum")
 # One LaTeX table with every measure would have to be too small to read.
-_ROW_NAMES = ["Task", "Tested on", "Method", "Phase", "Played"]
 _LATEX_TABLES = {
-    "table": ["Runs", "Optimum", "Success", "Makespan / optimum", "Return"],
-    "table-last-test": ["Ends optimal", "Makespan", "Agents arrived", "Sum of costs", "Collisions"],
-    "table-learning": ["Regret", "Steps to steady", "Recovery steps", "Forgetting", "Table rows"],
+    "table": ["Runs", "Optimum", "Success", "Makespan / optimum"],
+    "table-agents": ["Agents arrived", "Sum of costs", "Return"],
+    "table-learning": ["Regret", "Steps to steady", "Ends optimal"],
+    "table-changes": ["Recovery steps", "Forgetting"],
 }
 
 _READING_THE_TABLES = Section(
@@ -92,10 +92,29 @@ def _write_tables(groups: list[Group], out: Path) -> pd.DataFrame:
     tables.write_text(out / "table.csv", tables.to_csv(summary))
     tables.write_text(out / "table-by-run.csv", tables.to_csv(rows))
     tables.write_text(out / "table.md", tables.to_markdown(words))
-    names = [name for name in _ROW_NAMES if name != "Phase" or summary["phase"].any()]
-    for file, measures in _LATEX_TABLES.items():
-        tables.write_text(out / f"{file}.tex", tables.to_latex(words.filter([*names, *measures])))
+    if len(summary):
+        _write_latex(summary, words, out)
     return summary
+
+
+def _write_latex(summary: pd.DataFrame, words: pd.DataFrame, out: Path) -> None:
+    """The methods stand together under each task and phase, so those need no columns."""
+    changes = summary.groupby("task")["phase"].transform("max") > 0
+    held_out = (", tested on " + summary["tested_on"]).where(
+        summary["task"] != summary["tested_on"], ""
+    )
+    headings = (
+        summary["task"] + held_out + (", phase " + summary["phase"].astype(str)).where(changes, "")
+    )
+    order = pd.factorize(headings)[0].argsort(kind="stable")
+    for file, measures in _LATEX_TABLES.items():
+        if file == "table" and summary["success_rate"].isna().any():
+            measures = [*measures, "Return"]
+        if any(name in words for name in measures):
+            table = words.filter(["Method", "Played", *measures]).iloc[order]
+            tables.write_text(
+                out / f"{file}.tex", tables.to_latex(table, headings.iloc[order].tolist())
+            )
 
 
 def _task_sections(

@@ -23,6 +23,7 @@ from baselines.wrappers import WrapperRecord, as_arguments, describe, wrap
 from hetero_mazes.validation import located, whole_number
 
 _LIBRARIES = ("hetero-mazes", "numpy", "numba", "pettingzoo", "gymnasium", "pandas", "torch")
+_NO_TESTS = to_frame(no_tests())
 
 
 @cache
@@ -52,7 +53,7 @@ class Run:
 
     episodes: pd.DataFrame = field(default_factory=pd.DataFrame)
     evaluations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    tests: pd.DataFrame = field(default_factory=lambda: to_frame(no_tests()))
+    tests: pd.DataFrame = field(default_factory=_NO_TESTS.copy)
     logs: dict[str, pd.DataFrame] = field(default_factory=dict)
     total_steps: int = 0  # played in training, those of unfinished episodes included
     table_rows: float | None = None

@@ -43,7 +43,7 @@ IF_UNKNOWN = {
 
 def checked_columns(episodes: Episodes, agents: int) -> Arrays:
     """`episodes` with every column, as new arrays of the right types and shapes."""
-    refuse_unknown("column", episodes, (*EPISODE_COLUMNS, "returns"))
+    refuse_unknown("column", episodes.keys() - EPISODE_COLUMNS, (*EPISODE_COLUMNS, "returns"))
     count = np.size(episodes.get("steps", 0))
     given = {"episode": 0, **IF_UNKNOWN, **episodes}
     if missing := [name for name in (*EPISODE_COLUMNS, "returns") if name not in given]:
@@ -64,7 +64,8 @@ def episode_columns(episodes: Episodes, agents: Sequence[Any], first: int = 0) -
 
 def columns_of_test(played: Arrays, facts: Mapping[str, Any]) -> Arrays:
     """The columns of `run.tests`, where `facts` hold for all of the episodes."""
-    given = {**played, **facts, "mean_return": played["returns"].mean(axis=1)}
+    returns = played["returns"]
+    given = {**played, **facts, "mean_return": returns.sum(axis=1) / returns.shape[1]}
     return _filled(TEST_COLUMNS, given, len(played["steps"]))
 
 

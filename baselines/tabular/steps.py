@@ -93,4 +93,4 @@ def steps_of(method: Method) -> Steps:
 
 @cache
 def steps_from_python(method: Method) -> Steps:
-    return Steps(*map(entry_point, steps_of(method)))
+    return Steps(*(entry_point(function) for function in steps_of(method)))

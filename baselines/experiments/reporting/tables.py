@@ -3,6 +3,8 @@
 import re
 import textwrap
 import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +12,7 @@ from tabulate import tabulate
 
 from hetero_mazes.terminal import printable
 
-_HEADING_WIDTH, _CELL_WIDTH = 8, 20  # characters a line, in LaTeX
+_HEADING_WIDTH, _CELL_WIDTH, _WIDTH_OF_A_LINE = 10, 18, 70  # characters a line, in LaTeX
 # Scales the table down where it is still too wide or too tall, if graphicx is loaded.
 _FIT_TO_THE_PAGE = r"""\ifdefined\resizebox
 \ifdim\wd0>\linewidth\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi
@@ -55,12 +57,24 @@ def to_markdown(table: pd.DataFrame) -> str:
     return str(tabulate(rows, header, tablefmt="pipe", disable_numparse=True)) + "\n"
 
 
-def to_latex(table: pd.DataFrame) -> str:
-    """A `tabular` for the booktabs package, as wide as the text at most."""
-    headings = [textwrap.fill(name, _HEADING_WIDTH, break_long_words=False) for name in table]
-    header, *rows = (
-        " & ".join(map(_latex_cell, row)) + r" \\" for row in [headings, *table.to_numpy().tolist()]
-    )
+def to_latex(table: pd.DataFrame, headings: Sequence[str] = ()) -> str:
+    """A `tabular` for the booktabs package, as wide as the text at most.
+
+    `headings` has one for each row. Where it changes, it gets a line across the table.
+    """
+
+    def line(cells: Iterable[object]) -> str:
+        return " & ".join(map(_latex_cell, cells)) + r" \\"
+
+    header = line(textwrap.fill(name, _HEADING_WIDTH, break_long_words=False) for name in table)
+    rows, before = [], None
+    for cells, heading in zip_longest(table.to_numpy().tolist(), headings):
+        if heading != before:
+            text = _latex_cell(heading, _WIDTH_OF_A_LINE)
+            rows += [r"\midrule"] * bool(rows)
+            rows.append(rf"\multicolumn{{{len(cells)}}}{{l}}{{\itshape {text}}} \\")
+        rows.append(line(cells))
+        before = heading
     lines = [
         r"\providecommand{\celllines}[1]{\begin{tabular}[t]{@{}l@{}}#1\end{tabular}}%",
         r"{\setbox0\hbox{\scriptsize\setlength{\tabcolsep}{3pt}%",
@@ -71,11 +85,11 @@ def to_latex(table: pd.DataFrame) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_cell(cell: object) -> str:
+def _latex_cell(cell: object, width: int = _CELL_WIDTH) -> str:
     lines = [
         re.sub("-(?=-)", "-{}", part.translate(_LATEX)).replace("–", "--")
         for line in str(cell).split("\n")
-        for part in textwrap.wrap(_one_line(line), _CELL_WIDTH, break_long_words=False) or [""]
+        for part in textwrap.wrap(_one_line(line), width, break_long_words=False) or [""]
     ]
     return lines[0] if len(lines) == 1 else r"\celllines{" + r"\\".join(lines) + "}"
 

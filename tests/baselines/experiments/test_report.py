@@ -93,12 +93,20 @@ def test_labels_are_not_formulas_in_csv(out):
 
 
 def test_labels_stay_text_in_latex(out):
-    assert r"\_\$\textbackslash{}nocommand\{\$ \& 5\%\\\#1" in (out / "table.tex").read_text(
+    assert r"\_\$\textbackslash{}nocommand\{\$ \&\\5\% \#1" in (out / "table.tex").read_text(
         "utf-8"
     )
     latex = tables.to_latex(pd.DataFrame({"x": ["b--c\n[a]", "ε ≤ 1–2"]}))
     assert r"\celllines{b-{}-c\\{[}a{]}} \\" in latex
     assert r"$\epsilon$ $\leq$ 1--2 \\" in latex
+
+
+def test_the_latex_table_is_narrow_and_says_what_was_played(out):
+    latex = (out / "table.tex").read_text("utf-8")
+    assert r"\begin{tabular}{llllll}" in latex
+    assert latex.count(r"\celllines{greedy\\(32 test episodes)}") == 2 * len(LABELS)
+    assert latex.count(r"\multicolumn") == 2
+    assert "greedy (32 test episodes)" in (out / "table.md").read_text("utf-8")
 
 
 def test_a_label_with_an_underscore_first_is_in_the_legend(tmp_path, monkeypatch):
