@@ -12,7 +12,16 @@ from pydantic import Field
 
 from baselines.arena import task_beneath
 from baselines.settings import settings
-from hetero_mazes.engine import NO_GOAL, Floats, Ints, Record, below, jitable, record_type, uniform
+from hetero_mazes.engine import (
+    NO_GOAL,
+    Floats,
+    Ints,
+    Record,
+    jitable,
+    randint,
+    record_type,
+    uniform,
+)
 from hetero_mazes.validation import Fraction, Positive, Real
 
 UNKNOWN = 0  # as a number of steps
@@ -100,7 +109,7 @@ def start_trip(values: GoalValues, rules: BidRules, agent: int, trip: Record) ->
     bids = values.bids[agent]
     trip.goal, trip.took, trip.is_paid = NO_GOAL, UNKNOWN, False
     if rules.random_target > 0 and uniform(trip) < rules.random_target:
-        trip.target = below(trip, len(bids))
+        trip.target = randint(trip, len(bids))
         return
     trip.target, ties = 0, 1
     for goal in range(1, len(bids)):
@@ -108,7 +117,7 @@ def start_trip(values: GoalValues, rules: BidRules, agent: int, trip: Record) ->
             trip.target, ties = goal, 1
         elif bids[goal] == bids[trip.target]:
             ties += 1
-            if below(trip, ties) == 0:
+            if randint(trip, ties) == 0:
                 trip.target = goal
 
 

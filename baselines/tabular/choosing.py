@@ -1,6 +1,6 @@
 """From one row of action values to its best value, or to an action."""
 
-from hetero_mazes.engine import Floats, Record, below, jitable, uniform
+from hetero_mazes.engine import Floats, Record, jitable, randint, uniform
 
 # Each loop is compiled twice, since the compiler unrolls the copy that has this constant count.
 _USUAL_ACTIONS = 5
@@ -16,7 +16,7 @@ def best_value(values: Floats, mind: Record) -> float:
 @jitable
 def epsilon_greedy(values: Floats, mind: Record, epsilon: float) -> int:
     if epsilon > 0 and uniform(mind) < epsilon:
-        return below(mind, mind.num_actions)
+        return randint(mind, mind.num_actions)
     if mind.num_actions == _USUAL_ACTIONS:
         return _greedy(values, _USUAL_ACTIONS, mind)
     return _greedy(values, mind.num_actions, mind)
@@ -39,7 +39,7 @@ def _greedy(values: Floats, count: int, mind: Record) -> int:
         is_best = values[action] == best
         chosen, ties = action if is_best else chosen, ties + is_best
     if ties > 1:
-        skips, chosen = below(mind, ties), 0
+        skips, chosen = randint(mind, ties), 0
         for action in range(count - 1):  # to the end, as an early exit would be unpredictable
             skips -= values[action] == best
             chosen += skips >= 0

@@ -17,7 +17,7 @@ from baselines.episode_statistics import EPISODE, as_columns, count_agent, finis
 from baselines.playing import MonitoredEnv, StepResult, play_episode
 from baselines.tabular.steps import Memory, Method, compiled, steps_from_python, steps_of
 from hetero_mazes import engine
-from hetero_mazes.engine import Floats, Ints, Records, play_step, see_positions, start_episode
+from hetero_mazes.engine import Floats, Ints, Records, observe_positions, play_step, start_episode
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.validation import whole_number
 
@@ -73,7 +73,7 @@ def _fused_loop(method: Method, pair_widths: tuple[int, int] | None) -> Callable
                 if len(streams):
                     episode.stream = streams[counts.episodes]
                 start_episode(layout, rules, state, 0, counts.total_steps)
-                see_positions(world, 0, observations)
+                observe_positions(world, 0, observations)
                 for i in range(len(minds)):
                     minds[i].active = agents[i].active
                     count_agent(result, costs, i, agents[i].goal != engine.NO_GOAL, False)
@@ -81,7 +81,7 @@ def _fused_loop(method: Method, pair_widths: tuple[int, int] | None) -> Callable
 
             choose(memory, minds, observations, actions, pace.epsilon, pace.learning)
             play_step(layout, rules, state, 0, world.claims, actions)
-            see_positions(world, 0, observations)
+            observe_positions(world, 0, observations)
             counts.total_steps += 1
             result.steps += 1
             for i in range(len(minds)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from baselines.tabular.choosing import best_value
 from baselines.tabular.table import BLANK_ROW, Table, find_row, new_table, visit_row
-from hetero_mazes.engine import Ints, Record, below, jitable
+from hetero_mazes.engine import Ints, Record, jitable, randint
 
 THE_END = -1  # in place of a row, for a step after which nothing more is paid
 MOST_REPLAYS = 1000
@@ -68,7 +68,7 @@ def replay(model: Table, q: Table, agent: int, mind: Record, count: int, gamma: 
     """Back up `count` remembered actions, drawn at random."""
     remembered = model.counts[agent] - 1
     for _ in range(count if remembered else 0):
-        _back_up(model, q, agent, mind, 1 + below(mind, remembered), gamma)
+        _back_up(model, q, agent, mind, 1 + randint(mind, remembered), gamma)
 
 
 @jitable

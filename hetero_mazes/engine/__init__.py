@@ -3,7 +3,7 @@
 The envs, the planner and compiled training loops all call these. Nothing here checks its
 arguments, and nothing here is covered by the compatibility promise.
 
-data          arrays, optics, world
+data          arrays, sensor_tables, world
 rules         moves, goals, episode, sensors, random_stream
 views         drawing; for many agents or goals, spatial_index (with simd) and goal_index
 entry points  batch
@@ -26,9 +26,15 @@ from hetero_mazes.engine.arrays import (
     record_type,
 )
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.optics import GOAL, NUM_CHANNELS, SELF, Optics, build_optics
-from hetero_mazes.engine.random_stream import below, new_streams, uniform
-from hetero_mazes.engine.sensors import see_positions
+from hetero_mazes.engine.random_stream import new_streams, randint, uniform
+from hetero_mazes.engine.sensor_tables import (
+    GOAL,
+    NUM_CHANNELS,
+    SELF,
+    SensorTables,
+    build_sensor_tables,
+)
+from hetero_mazes.engine.sensors import observe_positions
 from hetero_mazes.engine.world import World, build_single_world, build_world
 
 __all__ = [
@@ -39,26 +45,26 @@ __all__ = [
     "Floats",
     "Ints",
     "Layout",
-    "Optics",
     "Record",
     "Records",
     "Rules",
+    "SensorTables",
     "State",
     "World",
-    "below",
     "build_claims",
     "build_layout",
-    "build_optics",
     "build_rules",
+    "build_sensor_tables",
     "build_single_world",
     "build_state",
     "build_world",
     "entry_point",
     "jitable",
     "new_streams",
+    "observe_positions",
     "play_step",
+    "randint",
     "record_type",
-    "see_positions",
     "start_episode",
     "uniform",
 ]

@@ -15,8 +15,8 @@ from hetero_mazes.engine.arrays import NO_GOAL, Floats, Ints, Layout, Rules, Sta
 from hetero_mazes.engine.drawing import Output
 from hetero_mazes.engine.episode import play_step, start_episode, start_in_maze
 from hetero_mazes.engine.goal_index import needs_goal_index
-from hetero_mazes.engine.optics import Optics
-from hetero_mazes.engine.sensors import make_view_observer, see_positions
+from hetero_mazes.engine.sensor_tables import SensorTables
+from hetero_mazes.engine.sensors import make_view_observer, observe_positions
 from hetero_mazes.engine.world import World
 from hetero_mazes.floor import Bools
 
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 
 class Kernels(NamedTuple):
-    look: Callable[..., None]
+    observe: Callable[..., None]
     step: Callable[..., int]
 
 
@@ -94,10 +94,10 @@ def keep_final_state(state: State, env: int, final: State) -> None:
         final.agents[env, i] = state.agents[env, i]
 
 
-def kernels_for(layout: Layout, optics: Optics, dtype: str) -> Kernels:
+def kernels_for(layout: Layout, tables: SensorTables, dtype: str) -> Kernels:
     """The entry points for observations of one type: `int64` positions, or else views."""
-    has_many_goals = dtype != "int64" and needs_goal_index(layout, optics)
-    return _kernels(dtype, len(optics.sensors) == 2, has_many_goals)
+    has_many_goals = dtype != "int64" and needs_goal_index(layout, tables)
+    return _kernels(dtype, len(tables.sensors) == 2, has_many_goals)
 
 
 @cache
@@ -105,9 +105,11 @@ def _kernels(dtype: str, is_pair: bool, has_many_goals: bool) -> Kernels:
     """Two agents, the usual number, get a `step` of their own. It is the same code, but the check
     at its top lets the compiler unroll every loop over the agents.
     """
-    sense = see_positions if dtype == "int64" else make_view_observer(not is_pair, has_many_goals)
+    sense = (
+        observe_positions if dtype == "int64" else make_view_observer(not is_pair, has_many_goals)
+    )
 
-    def look(world: World, observations: Output, infos: InfoArray) -> None:
+    def observe(world: World, observations: Output, infos: InfoArray) -> None:
         """Fill both arrays. Either may be empty."""
         for env in range(unsigned(len(observations))):
             sense(world, env, observations[env])
@@ -150,4 +152,4 @@ def _kernels(dtype: str, is_pair: bool, has_many_goals: bool) -> Kernels:
                 start_episode(layout, rules, state, env, restart_at)
         return ALL_VALID
 
-    return Kernels(with_fixed_types(entry_point(look)), with_fixed_types(entry_point(step)))
+    return Kernels(with_fixed_types(entry_point(observe)), with_fixed_types(entry_point(step)))

@@ -6,16 +6,16 @@ from numpy.typing import NDArray
 
 from hetero_mazes.compiling import jitable, unsigned
 from hetero_mazes.engine.arrays import Record
-from hetero_mazes.engine.optics import GOAL, RECIPROCAL_BITS, ROAD, WALL, Optics
+from hetero_mazes.engine.sensor_tables import GOAL, RECIPROCAL_BITS, ROAD, WALL, SensorTables
 
 Output = NDArray[Any]
 Position = tuple[int, int]  # a row and a column
 
 
 @jitable
-def row_and_col(optics: Optics, cell: int) -> Position:
-    row = cell * optics.cols_reciprocal >> RECIPROCAL_BITS
-    return row, cell - row * optics.cols
+def row_and_col(tables: SensorTables, cell: int) -> Position:
+    row = cell * tables.cols_reciprocal >> RECIPROCAL_BITS
+    return row, cell - row * tables.cols
 
 
 @jitable
@@ -26,7 +26,7 @@ def block_of(sensor: Record, position: Position) -> Position:
 
 @jitable
 def draw_terrain(
-    optics: Optics, sensor: Record, view: Output, floor: int, row: int, col: int
+    tables: SensorTables, sensor: Record, view: Output, floor: int, row: int, col: int
 ) -> None:
     """Draw the road and wall channels, and clear the rest."""
     first = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
@@ -34,22 +34,22 @@ def draw_terrain(
     if sensor.is_contiguous:
         area = unsigned(sensor.channel_stride)  # ROAD and WALL are the first two channels
         for at in range(area):
-            block = optics.terrain[unsigned(first) + at]
+            block = tables.terrain[unsigned(first) + at]
             view[at], view[area + at] = block & 1 << ROAD != 0, block & 1 << WALL != 0
         clear_from(view, GOAL * sensor.channel_stride)
     else:
         clear_from(view, 0)
-        copy_row_by_row(optics, sensor, view, first)
+        copy_row_by_row(tables, sensor, view, first)
 
 
 @jitable
-def copy_row_by_row(optics: Optics, sensor: Record, view: Output, first: int) -> None:
+def copy_row_by_row(tables: SensorTables, sensor: Record, view: Output, first: int) -> None:
     for channel in (ROAD, WALL):
         for row in range(sensor.rows):
             source = unsigned(first + row * sensor.terrain_per_row)
             target = unsigned(channel * sensor.channel_stride + row * sensor.row_stride)
             for at in range(unsigned(sensor.cols)):
-                view[target + at] = optics.terrain[source + at] & (1 << channel) != 0
+                view[target + at] = tables.terrain[source + at] & (1 << channel) != 0
 
 
 @jitable
@@ -81,14 +81,16 @@ def mark_zoomed(sensor: Record, view: Output, plane: int, top: int, left: int) -
 
 
 @jitable
-def draw_goal(optics: Optics, sensor: Record, view: Output, cell: int, corner: Position) -> None:
+def draw_goal(
+    tables: SensorTables, sensor: Record, view: Output, cell: int, corner: Position
+) -> None:
     """A goal outside the window shows at its nearest edge, so the agent knows which way to go."""
-    row, col = position_in_view(optics, sensor, cell, corner)
+    row, col = position_in_view(tables, sensor, cell, corner)
     nearest = min(max(row, 0), sensor.rows - 1), min(max(col, 0), sensor.cols - 1)
     mark(sensor, view, GOAL, nearest)
 
 
 @jitable
-def position_in_view(optics: Optics, sensor: Record, cell: int, corner: Position) -> Position:
-    row, col = block_of(sensor, row_and_col(optics, cell))
+def position_in_view(tables: SensorTables, sensor: Record, cell: int, corner: Position) -> Position:
+    row, col = block_of(sensor, row_and_col(tables, cell))
     return row - corner[0], col - corner[1]

@@ -4,7 +4,7 @@ from hetero_mazes.compiling import jitable
 from hetero_mazes.engine.arrays import NO_GOAL, Ints, Layout, Records, Rules, State
 from hetero_mazes.engine.goals import apply_on_goal, assign_goals
 from hetero_mazes.engine.moves import Claims, move_agents
-from hetero_mazes.engine.random_stream import below
+from hetero_mazes.engine.random_stream import randint
 
 
 @jitable
@@ -14,7 +14,7 @@ def start_episode(layout: Layout, rules: Rules, state: State, env: int, total_st
     while reached > 0 and layout.phases[reached].begins_at > total_steps:
         reached -= 1
     phase = layout.phases[reached]
-    drawn = below(state.episodes[env], phase.num_mazes) if phase.num_mazes > 1 else 0
+    drawn = randint(state.episodes[env], phase.num_mazes) if phase.num_mazes > 1 else 0
     start_in_maze(layout, rules, state, env, phase.first_maze + drawn)
 
 

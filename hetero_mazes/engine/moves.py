@@ -18,7 +18,7 @@ from hetero_mazes.engine.arrays import (
     Records,
     Rules,
 )
-from hetero_mazes.engine.random_stream import below, uniform
+from hetero_mazes.engine.random_stream import randint, uniform
 from hetero_mazes.floor import STOP
 
 Claims = NDArray[np.int16]
@@ -50,7 +50,7 @@ def set_targets(
         agent = agents[i]
         action = STOP + agent.active * (actions[i] - STOP)  # a branch here would be unpredictable
         if rules.slip > 0 and agent.active and uniform(episode) < rules.slip:
-            action = below(episode, rules.num_actions)
+            action = randint(episode, rules.num_actions)
         is_open = layout.exits[floor, agent.cell] >> action & 1
         agent.target = agent.cell + is_open * layout.offsets[unsigned(action)]
         agent.hit_wall = not is_open

@@ -37,6 +37,6 @@ def uniform(rng: Record) -> float:
 
 
 @jitable
-def below(rng: Record, count: int) -> int:
+def randint(rng: Record, count: int) -> int:
     """One of 0 to `count` - 1."""
     return int(uniform(rng) * count)

@@ -7,7 +7,7 @@ import numpy as np
 from hetero_mazes.compiling import jitable, unsigned
 from hetero_mazes.engine.arrays import Record, Records
 from hetero_mazes.engine.drawing import Output, Position, block_of, mark, row_and_col
-from hetero_mazes.engine.optics import OTHER, Optics
+from hetero_mazes.engine.sensor_tables import OTHER, SensorTables
 from hetero_mazes.engine.simd import WIDTH, in_range_mask, lowest_set_bit
 from hetero_mazes.floor import Cells
 
@@ -22,29 +22,29 @@ class SpatialIndex(NamedTuple):
     band_sizes: Cells  # all 0 between uses
 
 
-def build_spatial_index(optics: Optics) -> SpatialIndex:
-    bands = ((optics.rows - 1) >> optics.band_shift) + 1
-    rows, cols, agents = np.zeros((3, len(optics.sensors) + WIDTH), np.int32)
+def build_spatial_index(tables: SensorTables) -> SpatialIndex:
+    bands = ((tables.rows - 1) >> tables.band_shift) + 1
+    rows, cols, agents = np.zeros((3, len(tables.sensors) + WIDTH), np.int32)
     return SpatialIndex(
         rows, cols, agents, np.zeros(bands + 1, np.int32), np.zeros(bands, np.int32)
     )
 
 
 @jitable
-def update_spatial_index(optics: Optics, agents: Records, index: SpatialIndex) -> None:
+def update_spatial_index(tables: SensorTables, agents: Records, index: SpatialIndex) -> None:
     """A counting sort."""
     starts, sizes = index.band_starts, index.band_sizes
     for i in range(len(agents)):
-        row = row_and_col(optics, agents[i].cell)[0]
-        sizes[unsigned(row >> optics.band_shift)] += agents[i].on_board
+        row = row_and_col(tables, agents[i].cell)[0]
+        sizes[unsigned(row >> tables.band_shift)] += agents[i].on_board
     total = 0
     for band in range(len(sizes)):
         total += sizes[band]
         starts[band + 1] = total
     for i in range(len(agents)):
         if agents[i].on_board:
-            row, col = row_and_col(optics, agents[i].cell)
-            own_band = unsigned(row >> optics.band_shift)
+            row, col = row_and_col(tables, agents[i].cell)
+            own_band = unsigned(row >> tables.band_shift)
             sizes[own_band] -= 1
             at = unsigned(starts[own_band] + sizes[own_band])
             index.rows[at], index.cols[at], index.agents[at] = row, col, i
@@ -52,7 +52,7 @@ def update_spatial_index(optics: Optics, agents: Records, index: SpatialIndex) -
 
 @jitable
 def draw_nearby_agents(
-    optics: Optics,
+    tables: SensorTables,
     sensor: Record,
     view: Output,
     index: SpatialIndex,
@@ -63,8 +63,8 @@ def draw_nearby_agents(
     top, left = corner
     size, starts = sensor.block_size, index.band_starts
     first_row, height = top * size, sensor.rows * size
-    first_band = max(first_row, 0) >> optics.band_shift
-    last_band = (min(first_row + height, optics.rows) - 1) >> optics.band_shift
+    first_band = max(first_row, 0) >> tables.band_shift
+    last_band = (min(first_row + height, tables.rows) - 1) >> tables.band_shift
     end = starts[unsigned(last_band + 1)]
     for first in range(starts[unsigned(first_band)], end, WIDTH):
         in_view = (1 << min(end - first, WIDTH)) - 1  # a bit for each agent from `first` on

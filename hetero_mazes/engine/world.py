@@ -13,7 +13,7 @@ from hetero_mazes.engine.arrays import (
 )
 from hetero_mazes.engine.goal_index import GoalIndex, build_goal_index
 from hetero_mazes.engine.moves import Claims
-from hetero_mazes.engine.optics import Optics, build_optics
+from hetero_mazes.engine.sensor_tables import SensorTables, build_sensor_tables
 from hetero_mazes.engine.spatial_index import SpatialIndex, build_spatial_index
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.task import Task
@@ -24,7 +24,7 @@ class World(NamedTuple):
 
     layout: Layout
     rules: Rules
-    optics: Optics
+    sensor_tables: SensorTables
     state: State
     final: State  # each env's, when it last restarted
     spatial_index: SpatialIndex
@@ -32,12 +32,16 @@ class World(NamedTuple):
     claims: Claims
 
 
-def build_world(layout: Layout, rules: Rules, optics: Optics, state: State, final: State) -> World:
-    scratch = build_spatial_index(optics), build_goal_index(layout, optics), build_claims(layout)
-    return World(layout, rules, optics, state, final, *scratch)
+def build_world(
+    layout: Layout, rules: Rules, tables: SensorTables, state: State, final: State
+) -> World:
+    scratch = build_spatial_index(tables), build_goal_index(layout, tables), build_claims(layout)
+    return World(layout, rules, tables, state, final, *scratch)
 
 
 def build_single_world(task: Task, max_cycles: int = MAX_COUNT) -> World:
     layout = build_layout(task)
     state, final = build_state(layout, 1), build_state(layout, 1)
-    return build_world(layout, build_rules(task, max_cycles), build_optics(task), state, final)
+    return build_world(
+        layout, build_rules(task, max_cycles), build_sensor_tables(task), state, final
+    )

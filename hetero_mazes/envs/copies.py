@@ -39,7 +39,7 @@ class Copies:
     # What `_assemble` makes, which a pickle leaves out.
     _DERIVED: tuple[str, ...] = (
         "_layout",
-        "_optics",
+        "_sensor_tables",
         "_state",
         "_final",
         "_world",
@@ -67,10 +67,12 @@ class Copies:
     def _assemble(self) -> None:
         shape = self._spaces.padded_shape
         self._layout = engine.build_layout(self._task)
-        self._optics = engine.build_optics(self._task, shape[1:] if self._pad_grids else None)
+        self._sensor_tables = engine.build_sensor_tables(
+            self._task, shape[1:] if self._pad_grids else None
+        )
         self._state = engine.build_state(self._layout, self._copies)
         self._final = engine.build_state(self._layout, self._copies)
-        self._kernels = kernels_for(self._layout, self._optics, self._spaces.dtype.name)
+        self._kernels = kernels_for(self._layout, self._sensor_tables, self._spaces.dtype.name)
         self._output_shape = self._copies, self._task.num_agents, math.prod(shape)
         self._info_shape = len(INFO_KEYS), self._copies, self._task.num_agents
         self._bind()
@@ -81,7 +83,9 @@ class Copies:
 
     def _new_world(self) -> engine.World:
         rules = engine.build_rules(self._task, self._max_cycles)
-        return engine.build_world(self._layout, rules, self._optics, self._state, self._final)
+        return engine.build_world(
+            self._layout, rules, self._sensor_tables, self._state, self._final
+        )
 
     def _restart(self, seed: int | None) -> None:
         mazes = None if self._pinned_mazes is None else self._in_layout(self._pinned_mazes)
@@ -106,7 +110,7 @@ class Copies:
     def _look(self) -> tuple[Array, InfoArray]:
         observations = np.empty(self._output_shape, self._spaces.dtype)
         infos = np.empty(self._info_shape, np.int32)
-        self._kernels.look(self._world, observations, infos)
+        self._kernels.observe(self._world, observations, infos)
         return observations, infos
 
     def _require_reset(self, action: str) -> None:

@@ -1,7 +1,7 @@
 """One copy's state as a `Scene` for a renderer."""
 
 from hetero_mazes import engine
-from hetero_mazes.envs.stage import Stage
+from hetero_mazes.envs.view_probe import ViewProbe
 from hetero_mazes.floor import rows_and_cols
 from hetero_mazes.maze import Maze
 from hetero_mazes.rendering.scene import Scene, View
@@ -26,7 +26,7 @@ def _views(
 ) -> dict[int, View]:
     sizes, radii = task.block_sizes, task.view_radii
     shown = {i: radii[i] for i in viewers}
-    stage = Stage(maze, sizes, shown)
-    stage.agents[:], stage.taken[:] = state.agents[copy], state.taken[copy, : len(maze.goals)]
-    views = zip(shown, stage.views(), strict=True)
+    probe = ViewProbe(maze, sizes, shown)
+    probe.agents[:], probe.taken[:] = state.agents[copy], state.taken[copy, : len(maze.goals)]
+    views = zip(shown, probe.views(), strict=True)
     return {i: View(view, sizes[i], radii[i]) for i, view in views}

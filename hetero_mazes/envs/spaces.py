@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 from numpy.typing import NDArray
 
-from hetero_mazes.engine.optics import NUM_CHANNELS, block_counts, view_shape
+from hetero_mazes.engine.sensor_tables import NUM_CHANNELS, block_counts, view_shape
 from hetero_mazes.limits import MAX_BATCH_AGENTS, MAX_GOAL_SLOTS, MAX_OBSERVATION_BYTES
 from hetero_mazes.task import Task
 from hetero_mazes.validation import unknown

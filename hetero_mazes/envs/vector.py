@@ -108,7 +108,7 @@ class VectorEnv(Copies):
         """The `info` of each copy as it is now, which for a finished one is its new start."""
         self._require_reset("present_info()")
         infos = np.empty(self._info_shape, np.int32)
-        self._kernels.look(self._world, np.empty((0, 0, 0), self._spaces.dtype), infos)
+        self._kernels.observe(self._world, np.empty((0, 0, 0), self._spaces.dtype), infos)
         return _by_key(infos)
 
     def step(self, actions: ArrayLike) -> tuple[Array, NDArray[np.float64], Bools, Bools, Info]:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from hetero_mazes.compiling import entry_point
 from hetero_mazes.engine.arrays import Ints, Records
-from hetero_mazes.engine.random_stream import below, new_streams
+from hetero_mazes.engine.random_stream import new_streams, randint
 
 
 class Rng:
@@ -33,11 +33,11 @@ class Rng:
 @entry_point
 def _draw(state: Records, counts: Ints) -> None:
     for at in range(len(counts)):
-        counts[at] = below(state[0], counts[at])
+        counts[at] = randint(state[0], counts[at])
 
 
 @entry_point
 def _shuffle(state: Records, items: Ints) -> None:
     for last in range(len(items) - 1, 0, -1):
-        other = below(state[0], last + 1)
+        other = randint(state[0], last + 1)
         items[last], items[other] = items[other], items[last]

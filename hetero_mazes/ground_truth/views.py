@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from hetero_mazes.envs.stage import Stage
+from hetero_mazes.envs.view_probe import ViewProbe
 from hetero_mazes.floor import find_regions
 from hetero_mazes.ground_truth.routes import Routes
 from hetero_mazes.maze import Maze
@@ -16,7 +16,7 @@ from hetero_mazes.task import Radius, Task
 _COST_OF_A_VIEW = 1000
 
 
-class _Observer(Stage):
+class _Observer(ViewProbe):
     """Only `viewer` has its real sensor."""
 
     def __init__(self, maze: Maze, viewer: int, block_size: int, radius: Radius) -> None:
@@ -37,10 +37,10 @@ def views_alone(task: Task, agent: int, routes: Routes, budget: Budget) -> list[
     blocks: list[Hashable] = [*zip((rows // size).tolist(), (cols // size).tolist(), strict=True)]
     if radius is None:  # the whole map shows the agent's own block, and all else stays the same
         return blocks
-    stage = _Observer(_nearly_empty(maze, agent), 0, size, radius)
-    stage.agents["on_board"] = False
+    probe = _Observer(_nearly_empty(maze, agent), 0, size, radius)
+    probe.agents["on_board"] = False
     one_cell_each = dict(zip(blocks, routes.cells.tolist(), strict=True))
-    views = {block: stage.view_from(cell, budget) for block, cell in one_cell_each.items()}
+    views = {block: probe.view_from(cell, budget) for block, cell in one_cell_each.items()}
     return [views[block] for block in blocks]
 
 
@@ -57,15 +57,15 @@ def views_with_teammates(
 ) -> list[Hashable]:
     """As `views_alone`, while each other agent follows its path and then stays or vanishes."""
     maze = maze_to_plan(task)
-    stage = _Observer(maze, agent, task.block_sizes[agent], task.view_radii[agent])
+    probe = _Observer(maze, agent, task.block_sizes[agent], task.view_radii[agent])
     numbers = {cell: number for number, cell in enumerate(maze.goal_cells.tolist())}
     goals = np.array([numbers[path[-1]] for path in paths])
     arrivals = np.array([len(path) - 1 for path in paths])
     views: list[Hashable] = []
     for time, cells in enumerate(np.split(routes.cells, np.flatnonzero(np.diff(routes.steps)) + 1)):
         arrived = (arrivals <= time) & (np.arange(len(paths)) != agent)
-        stage.agents["cell"] = [path[min(time, len(path) - 1)] for path in paths]
-        stage.agents["on_board"] = ~(arrived & (task.on_goal == "vanish"))
-        stage.taken[goals[arrived]] = maze.shared_goals
-        views += [stage.view_from(cell, budget) for cell in cells.tolist()]
+        probe.agents["cell"] = [path[min(time, len(path) - 1)] for path in paths]
+        probe.agents["on_board"] = ~(arrived & (task.on_goal == "vanish"))
+        probe.taken[goals[arrived]] = maze.shared_goals
+        views += [probe.view_from(cell, budget) for cell in cells.tolist()]
     return views

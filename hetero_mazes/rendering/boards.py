@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetero_mazes.engine.optics import GOAL, OTHER, SELF
+from hetero_mazes.engine.sensor_tables import GOAL, OTHER, SELF
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.rendering.palette import NEUTRAL, agent_colour, agent_letter
 from hetero_mazes.rendering.scene import Scene

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hetero_mazes as hm
-from hetero_mazes.engine import optics
+from hetero_mazes.engine import sensor_tables
 from tests.stage import (
     GOAL,
     OTHER,
@@ -149,7 +149,7 @@ def test_flat_is_the_grid_raveled():
 
 def test_windows_too_many_for_strips_look_the_same(monkeypatch):
     with_strips = hm.parallel_env(view_radius=(3, 1)).reset()[0]
-    monkeypatch.setattr(optics, "_MAX_STRIP_BYTES", 0)
+    monkeypatch.setattr(sensor_tables, "_MAX_STRIP_BYTES", 0)
     np.testing.assert_equal(hm.parallel_env(view_radius=(3, 1)).reset()[0], with_strips)
 
 

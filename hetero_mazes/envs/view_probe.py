@@ -14,7 +14,7 @@ from hetero_mazes.task import Radius, Task
 from hetero_mazes.validation import validated
 
 
-class Stage:
+class ViewProbe:
     """One maze, whose `agents` and `taken` goals may be set at will. It begins at the starts."""
 
     def __init__(self, maze: Maze, block_sizes: Sequence[int], radii: Mapping[int, Radius]) -> None:
@@ -27,12 +27,12 @@ class Stage:
         form = {"observation": "grid", "dtype": "uint8", "upsample": False}
         task = validated(Task, {"mazes": (maze,), **sight, **form})
         self._spaces, self._world = Spaces(task, 1), engine.build_single_world(task)
-        self._look = kernels_for(self._world.layout, self._world.optics, "uint8").look
+        self._observe = kernels_for(self._world.layout, self._world.sensor_tables, "uint8").observe
         restart_all(self._world, 0)
         self.agents, self.taken = self._world.state.agents[0], self._world.state.taken[0]
 
     def views(self) -> list[Bytes]:
         """Each viewer's five channels, a block to an entry."""
         output = np.empty((1, len(self.agents), math.prod(self._spaces.padded_shape)), np.uint8)
-        self._look(self._world, output, np.empty((0, 0, 0), np.int32))
+        self._observe(self._world, output, np.empty((0, 0, 0), np.int32))
         return [self._spaces.unpadded(output[0], agent) for agent in self._viewers]

@@ -38,7 +38,7 @@ SENSOR = record_type(
 )
 
 
-class Optics(NamedTuple):
+class SensorTables(NamedTuple):
     sensors: Records  # (agents,)
     terrain: Bytes  # bit ROAD: the block has a free cell; bit WALL: it has a wall
     rows: int
@@ -59,7 +59,7 @@ def view_shape(task: Task, block_size: int, radius: Radius) -> tuple[int, int]:
     return task.shape if task.upsample else block_counts(task, block_size)
 
 
-def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics:
+def build_sensor_tables(task: Task, padded_to: tuple[int, ...] | None = None) -> SensorTables:
     """With `padded_to`, every view is laid out in the corner of that many rows and columns."""
     kinds = list(zip(task.block_sizes, task.view_radii, strict=True))
     floors = distinct_floors(task)[0] if task.observation != "positions" else []
@@ -78,7 +78,7 @@ def build_optics(task: Task, padded_to: tuple[int, ...] | None = None) -> Optics
             sensor.terrain_start = sum(map(len, terrains))
             terrains.append(_lay_out_terrain(task, floors, sensor))
     rows, cols = task.shape
-    return Optics(
+    return SensorTables(
         sensors=np.asarray(sensors).view(SENSOR)[[distinct[kind] for kind in kinds]],
         terrain=np.concatenate(terrains) if terrains else np.zeros(0, np.uint8),
         rows=rows,
