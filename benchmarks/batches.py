@@ -9,7 +9,7 @@ import hetero_mazes as hm
 from benchmarks.cases import HUGE, LARGE, SMALL, Case, Row, calls_a_second, in_turns, parallel_rate
 from benchmarks.envs import task_for, vector_rate
 from benchmarks.peers import peer_rate
-from hetero_mazes.engine import jitable, simd, spatial_index
+from hetero_mazes.engine import drawing, jitable, simd, spatial_index
 
 VAST, WIDE = Case(1024, 1000, 5), Case(32, 8, 15)
 
@@ -26,9 +26,10 @@ def crowded(shared_goals: bool) -> hm.Task:
 
 
 def compile_without_simd() -> None:
-    """Use a copy of the plain definition, which has no overload. It needs a new process."""
-    plain = FunctionType(simd.in_range_mask.__code__, vars(simd), "plain_in_range_mask")
-    spatial_index.in_range_mask = jitable(plain)
+    """Use copies of the plain definitions, which have no overloads. It needs a new process."""
+    for user, name in ((spatial_index, "in_range_mask"), (drawing, "copy_bit")):
+        plain = FunctionType(getattr(simd, name).__code__, vars(simd), f"plain_{name}")
+        setattr(user, name, jitable(plain))
 
 
 def gain_of_simd(case: Case) -> Row:
@@ -82,7 +83,7 @@ def measure() -> list[Row]:
             partial(in_bytes, crowded(shared_goals=False), copies=2),
             0.1,
         ),
-        gain_of_simd(HUGE),
+        *map(gain_of_simd, (LARGE, HUGE)),
         *(
             in_turns(
                 f"uint8, 2 threads: {case}, {copies:,} copies",

@@ -98,7 +98,7 @@ def measure(learner: Learner, trial: Trial) -> "pd.Series[Any]":
     if trial.later:
         # Changes go by steps, so a first run finds the step at which this one has had its episodes.
         before = EXPLORING
-        unchanged = given | {"episodes": before, "explore_for": 1, "tests": 0}
+        unchanged: dict[str, Any] = given | {"episodes": before, "explore_for": 1, "tests": 0}
         first = baselines.train(learner.algorithm, task, **unchanged)
         task = task.replace(changes=[(first.episodes["total_steps"].iloc[-1], trial.later)])
     episodes = before + EXPLORING + GREEDY

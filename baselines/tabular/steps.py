@@ -93,4 +93,5 @@ def steps_of(method: Method) -> Steps:
 
 @cache
 def steps_from_python(method: Method) -> Steps:
-    return Steps(*(entry_point(function) for function in steps_of(method)))
+    choose, learn = steps_of(method)
+    return Steps(entry_point(choose), entry_point(learn))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from hetero_mazes.compiling import jitable, unsigned
 from hetero_mazes.engine.arrays import Record
 from hetero_mazes.engine.sensor_tables import GOAL, RECIPROCAL_BITS, ROAD, WALL, SensorTables
+from hetero_mazes.engine.simd import WIDTH, copy_bit
 
 Output = NDArray[Any]
 Position = tuple[int, int]  # a row and a column
@@ -32,10 +33,10 @@ def draw_terrain(
     first = sensor.terrain_start + floor * sensor.terrain_per_floor + col * sensor.terrain_per_col
     first += row * sensor.terrain_per_row
     if sensor.is_contiguous:
-        area = unsigned(sensor.channel_stride)  # ROAD and WALL are the first two channels
-        for at in range(area):
-            block = tables.terrain[unsigned(first) + at]
-            view[at], view[area + at] = block & 1 << ROAD != 0, block & 1 << WALL != 0
+        for channel in (ROAD, WALL):  # each spills into channels that are drawn after it
+            plane = channel * sensor.channel_stride
+            for at in range(0, sensor.channel_stride, WIDTH):
+                copy_bit(view, plane + at, tables.terrain, first + at, 1 << channel)
         clear_from(view, GOAL * sensor.channel_stride)
     else:
         clear_from(view, 0)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hetero_mazes.engine.arrays import Records, distinct_floors, record_type
+from hetero_mazes.engine.simd import WIDTH
 from hetero_mazes.floor import Bools, Bytes
 from hetero_mazes.limits import MAX_OBSERVATION_BYTES
 from hetero_mazes.task import Radius, Task
@@ -30,7 +31,7 @@ SENSOR = record_type(
     zoom=np.int64,  # how many rows and columns of the view one block fills
     row_stride=np.int64,  # in the output, as is channel_stride
     channel_stride=np.int64,
-    is_contiguous=np.bool_,  # a view's terrain, both here and in the output
+    is_contiguous=np.bool_,  # a view's terrain, here and in the output, with room to spill
     terrain_start=np.int64,
     terrain_per_floor=np.int64,
     terrain_per_row=np.int64,
@@ -80,7 +81,7 @@ def build_sensor_tables(task: Task, padded_to: tuple[int, ...] | None = None) ->
     rows, cols = task.shape
     return SensorTables(
         sensors=np.asarray(sensors).view(SENSOR)[[distinct[kind] for kind in kinds]],
-        terrain=np.concatenate(terrains) if terrains else np.zeros(0, np.uint8),
+        terrain=np.concatenate([*terrains, np.zeros(WIDTH, np.uint8)]),
         rows=rows,
         cols=cols,
         cols_reciprocal=_reciprocal(cols),
@@ -112,7 +113,8 @@ def _lay_out_terrain(task: Task, floors: list[Bools], sensor: np.record) -> Byte
     sensor.terrain_per_floor = terrain[0].size
     sensor.terrain_per_row = terrain.shape[-1]
     area = sensor.rows * sensor.cols
-    sensor.is_contiguous = sensor.channel_stride == area and sensor.terrain_per_row == sensor.cols
+    is_contiguous = sensor.channel_stride == area and sensor.terrain_per_row == sensor.cols
+    sensor.is_contiguous = is_contiguous and area + WIDTH <= NUM_CHANNELS * area
     return terrain.ravel()
 
 

@@ -67,7 +67,8 @@ def to_latex(table: pd.DataFrame, headings: Sequence[str] = ()) -> str:
         return " & ".join(map(_latex_cell, cells)) + r" \\"
 
     header = line(textwrap.fill(name, _HEADING_WIDTH, break_long_words=False) for name in table)
-    rows, before = [], None
+    rows: list[str] = []
+    before = None
     for cells, heading in zip_longest(table.to_numpy().tolist(), headings):
         if heading != before:
             text = _latex_cell(heading, _WIDTH_OF_A_LINE)
