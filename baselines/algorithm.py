@@ -6,7 +6,7 @@ optional, and adds one ability.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
@@ -20,6 +20,16 @@ ByAgent = Mapping[str, Any]
 # steps, returns (episodes, agents), on a maze success, and on a pool maze. If they are known:
 # phase, collisions, arrival_rate and sum_of_costs.
 Episodes = Mapping[str, ArrayLike]
+
+
+class Counts(NamedTuple):
+    """A point in training."""
+
+    episodes: int
+    steps: int
+
+    def is_before(self, other: "Counts") -> bool:
+        return self.episodes < other.episodes and self.steps < other.steps
 
 
 class Policy(Protocol):

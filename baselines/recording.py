@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
-from baselines.algorithm import Arrays, ByAgent, Episodes, Policy
+from baselines.algorithm import Arrays, ByAgent, Counts, Episodes, Policy
 from baselines.arena import task_beneath
 from baselines.catalog import BUILT_IN
 from baselines.episode_statistics import UNKNOWN, EpisodeStatistics, no_episodes
@@ -26,7 +26,7 @@ from baselines.runs.tables import (
     no_tests,
     places_of,
 )
-from baselines.scheduled_tests import Counts, ScheduledTests
+from baselines.scheduled_tests import ScheduledTests
 from hetero_mazes.limits import MAX_COUNT
 
 

@@ -8,13 +8,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
-from baselines.algorithm import Arrays, Policy
+from baselines.algorithm import Arrays, Counts, Policy
 from baselines.arena import as_played, task_beneath, task_of
 from baselines.catalog import BUILT_IN
 from baselines.runs.record import Run
@@ -22,13 +21,6 @@ from baselines.runs.tables import GrowingTable, columns_of_test, episode_columns
 from baselines.seeds import EVALUATION_STREAM, derived_seed
 from baselines.tester import GREEDY, MOST_TRAINING_MAZES, NotCopyable, Tester, ways_of
 from hetero_mazes.limits import MAX_COUNT
-
-
-class Counts(NamedTuple):
-    """A point in training."""
-
-    episodes: int
-    steps: int
 
 
 class Schedule:
@@ -61,7 +53,7 @@ class Schedule:
         return Counts(*due)
 
     def is_test_due(self, before: Counts, after: Counts) -> bool:
-        return any(now >= due for now, due in zip(after, self.next_test(before), strict=True))
+        return not after.is_before(self.next_test(before))
 
     def plays_between(self, first_step: int, last_step: int) -> bool:
         return bool(self.eval_every) or self.is_test_due(

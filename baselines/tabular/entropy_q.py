@@ -13,7 +13,7 @@ from scipy.special import entr, softmax
 
 from baselines.algorithm import Arrays
 from baselines.settings import settings
-from baselines.tabular.choosing import best_value, epsilon_greedy
+from baselines.tabular.action_selection import best_value, epsilon_greedy
 from baselines.tabular.learner import TabularLearner
 from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.q_learning import move_towards, state_value
@@ -63,45 +63,52 @@ def count_waves(entropy: Floats, margin: float, wave: str) -> Ints:
 def act(
     memory: EntropyMemory,
     agent: int,
-    mind: Record,
+    agent_state: Record,
     observation: Ints,
     epsilon: float,
     learning: bool,
 ) -> int:
-    """Fig. 5. A negative `mind.row` is one of the expanded table."""
-    mind.row = visit_row(memory.own, agent, observation, learning)
-    values = memory.own.values[agent, mind.row]
+    """Fig. 5. A negative `agent_state.row` is one of the expanded table."""
+    agent_state.row = visit_row(memory.own, agent, observation, learning)
+    values = memory.own.values[agent, agent_state.row]
     if find_row(memory.interference, agent, observation) != BLANK_ROW:
         row = find_row(memory.expanded, agent, observation)
         if row == BLANK_ROW and learning:
             # Eq. 6, put off until the row is needed: `values` has not changed since episode K.
             row = add_row(memory.expanded, agent, observation, values)
         if row != BLANK_ROW:
-            mind.row, values = -row, memory.expanded.values[agent, row]
-    return epsilon_greedy(values, mind, epsilon)
+            agent_state.row, values = -row, memory.expanded.values[agent, row]
+    return epsilon_greedy(values, agent_state, epsilon)
 
 
 @jitable
 def update(
-    memory: EntropyMemory, agent: int, mind: Record, observation: Ints, is_last: bool
+    memory: EntropyMemory, agent: int, agent_state: Record, observation: Ints, is_last: bool
 ) -> None:
     """Eq. 7 and 8."""
-    future = 0.0 if is_last else next_value(memory, agent, mind, observation)
+    future = 0.0 if is_last else next_value(memory, agent, agent_state, observation)
     own, expanded = memory.own.values, memory.expanded.values
-    values = expanded[agent, -mind.row] if mind.row < 0 else own[agent, mind.row]
-    move_towards(values, mind.action, mind.owed + memory.gamma * future, memory.alpha)
+    values = (
+        expanded[agent, -agent_state.row] if agent_state.row < 0 else own[agent, agent_state.row]
+    )
+    move_towards(
+        values, agent_state.action, agent_state.pending_reward + memory.gamma * future, memory.alpha
+    )
     paid = memory.reward_range[agent]
-    paid[0], paid[1] = min(paid[0], mind.owed), max(paid[1], mind.owed)
+    paid[0], paid[1] = (
+        min(paid[0], agent_state.pending_reward),
+        max(paid[1], agent_state.pending_reward),
+    )
 
 
 @jitable
-def next_value(memory: EntropyMemory, agent: int, mind: Record, observation: Ints) -> float:
+def next_value(memory: EntropyMemory, agent: int, agent_state: Record, observation: Ints) -> float:
     """As printed, it comes from the unexpanded table even in an interference state."""
     if memory.bootstraps_from_expanded:
         row = find_row(memory.expanded, agent, observation)
         if row != BLANK_ROW:
-            return best_value(memory.expanded.values[agent, row], mind)
-    return state_value(memory.own, agent, mind, observation)
+            return best_value(memory.expanded.values[agent, row], agent_state)
+    return state_value(memory.own, agent, agent_state, observation)
 
 
 @jitable
@@ -182,8 +189,8 @@ class EntropyPolicy(TabularPolicy):
         history = {f"history/{episode}": table for episode, table in enumerate(self._history)}
         return super().arrays() | history | {"entropy": self._entropy}
 
-    def take(self, arrays: Arrays) -> None:
-        super().take(arrays)
+    def load_state_dict(self, arrays: Arrays) -> None:
+        super().load_state_dict(arrays)
         episodes = sum(name.startswith("history/") for name in arrays)
         self._history = [arrays[f"history/{episode}"] for episode in range(episodes)]
         self._entropy = arrays["entropy"]

@@ -14,24 +14,24 @@ from baselines.arena import task_beneath
 from baselines.runs.arrays import under
 from baselines.settings import settings
 from baselines.tabular import q_learning
-from baselines.tabular.learner import TabularLearner
-from baselines.tabular.policy import TabularPolicy
-from baselines.tabular.q_learning import QPolicy
-from baselines.tabular.replay import (
+from baselines.tabular.dyna import (
     MOST_REPLAYS,
-    THE_END,
+    TERMINAL,
     check_model,
     learn_step,
     new_model,
-    replay,
+    plan,
 )
+from baselines.tabular.learner import TabularLearner
+from baselines.tabular.policy import TabularPolicy
+from baselines.tabular.q_learning import QPolicy
 from baselines.tabular.steps import Method
 from baselines.tabular.table import Table, has_room, table_arrays, visit_row
 from hetero_mazes.engine import Ints, Record, jitable
 from hetero_mazes.validation import Count
 
 
-class ReplayMemory(NamedTuple):
+class DynaMemory(NamedTuple):
     q: Table
     model: Table
     gamma: float
@@ -40,29 +40,29 @@ class ReplayMemory(NamedTuple):
 
 @jitable
 def update(
-    memory: ReplayMemory, agent: int, mind: Record, observation: Ints, is_last: bool
+    memory: DynaMemory, agent: int, agent_state: Record, observation: Ints, is_last: bool
 ) -> None:
     q, model, gamma, replays = memory
-    next_row = THE_END if is_last else visit_row(q, agent, observation, True)
-    learn_step(model, q, agent, mind, next_row, mind.owed, gamma)
-    replay(model, q, agent, mind, replays, gamma)
+    next_row = TERMINAL if is_last else visit_row(q, agent, observation, True)
+    learn_step(model, q, agent, agent_state, next_row, agent_state.pending_reward, gamma)
+    plan(model, q, agent, agent_state, replays, gamma)
 
 
 @jitable
-def room_for_a_step(memory: ReplayMemory) -> bool:
+def room_for_a_step(memory: DynaMemory) -> bool:
     return has_room(memory.q) and has_room(memory.model)
 
 
-class ReplayPolicy(QPolicy):
-    method = Method("replay", room_for_a_step, q_learning.act, update)
+class DynaPolicy(QPolicy):
+    method = Method("dyna", room_for_a_step, q_learning.act, update)
 
-    def new_memory(self) -> ReplayMemory:  # type: ignore[override]
+    def new_memory(self) -> DynaMemory:  # type: ignore[override]
         q, model = super().new_memory().q, new_model(self.num_agents)
-        return ReplayMemory(q, model, self.config.gamma, self.config.replays)
+        return DynaMemory(q, model, self.config.gamma, self.config.replays)
 
-    def take(self, arrays: Arrays) -> None:
+    def load_state_dict(self, arrays: Arrays) -> None:
         """A run without replay has no model, and can still be gone on from."""
-        super().take(under("model", table_arrays(new_model(self.num_agents))) | arrays)
+        super().load_state_dict(under("model", table_arrays(new_model(self.num_agents))) | arrays)
         check_model(self.memory.model, self.memory.q, self.num_actions)
 
 
@@ -77,11 +77,11 @@ class JointQ(TabularLearner):
 
     @property
     def policy_class(self) -> type[TabularPolicy]:  # type: ignore[override]
-        return ReplayPolicy if self.replays else QPolicy
+        return DynaPolicy if self.replays else QPolicy
 
-    def _settled_for(self, env: ParallelEnv | None) -> Self:
+    def _with_defaults_for(self, env: ParallelEnv | None) -> Self:
         if env is None or not self.optimistic or self.initial_q is not None:
-            return TabularLearner._settled_for(self, env)
+            return TabularLearner._with_defaults_for(self, env)
         if (task := task_beneath(env)) is None:
             raise ValueError(
                 "on an env that is not a maze, optimistic needs initial_q: "

@@ -1,34 +1,26 @@
 """The settings and the training schedule that all tabular methods share."""
 
 import dataclasses
-from typing import Annotated, ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
 import hetero_mazes as hm
-from baselines.algorithm import Arrays, Recorder, Start
+from baselines.algorithm import Arrays, Counts, Recorder, Start
 from baselines.arena import task_beneath, task_of
 from baselines.runs.arrays import fill, group, under
 from baselines.seeds import LEARNER_STREAM, derived_seed
 from baselines.settings import EpisodicBudget, settings
-from baselines.tabular.loops import CompiledLoop, Pace, PlainLoop
+from baselines.tabular.compiled_loop import CompiledLoop
+from baselines.tabular.plain_loop import PlainLoop
 from baselines.tabular.policy import TabularPolicy, read_spaces
+from baselines.tabular.steps import Exploration
 from hetero_mazes.validation import Fraction, Real
 
 # A batch is reported when it reaches either, which keeps progress live and memory flat.
 _EPISODES_A_BATCH, _STEPS_A_BATCH = 8192, 2**20
-
-
-class Counts(NamedTuple):
-    """A point in training."""
-
-    episodes: int
-    steps: int
-
-    def is_before(self, other: "Counts") -> bool:
-        return self.episodes < other.episodes and self.steps < other.steps
 
 
 @settings
@@ -57,7 +49,7 @@ class TabularLearner(EpisodicBudget):
             )
         return task.replace(observation="positions")
 
-    def _settled_for(self, env: ParallelEnv | None) -> Self:
+    def _with_defaults_for(self, env: ParallelEnv | None) -> Self:
         """With the defaults that follow the env filled in. A saved policy has no env."""
         if self.initial_q is not None:
             return self
@@ -75,26 +67,26 @@ class TabularLearner(EpisodicBudget):
         most_actions = max(a.shape[-1] for name, a in arrays.items() if name.endswith("/values"))
         if not (shaped and 1 <= actions.min() <= actions.max() <= most_actions):
             raise ValueError("the saved policy is damaged: its sizes do not fit its tables")
-        policy = self.policy_class(self._settled_for(None), sizes, actions)
-        policy.take(arrays)
+        policy = self.policy_class(self._with_defaults_for(None), sizes, actions)
+        policy.load_state_dict(arrays)
         return policy
 
     def train(
         self, env: ParallelEnv, seed: int, recorder: Recorder, start: Start | None = None
     ) -> TabularPolicy:
-        policy = self.policy_class(self._settled_for(env), *read_spaces(env))
+        policy = self.policy_class(self._with_defaults_for(env), *read_spaces(env))
         task = task_of(env)
         loop = CompiledLoop(task, policy) if task else PlainLoop(env, policy)
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
         if start and start.policy:
-            policy.take(start.policy)
+            policy.load_state_dict(start.policy)
         done = (
             _resume(start.checkpoint, policy, loop) if start and start.checkpoint else Counts(0, 0)
         )
 
         def state() -> Arrays:
             counts = {"episodes": np.array([done.episodes])}
-            return under("policy", policy.arrays()) | loop.between_episodes() | counts
+            return under("policy", policy.arrays()) | loop.state_dict() | counts
 
         recorder.watch(policy)
         budget, exploring = Counts(*self.limits()), Counts(*self.limits(self.explore_for))
@@ -106,7 +98,7 @@ class TabularLearner(EpisodicBudget):
             )
             stops = exploring if explores else budget, Counts(*recorder.next_pause), batch_end
             played = loop.play(
-                Pace(self.epsilon if explores else 0.0, learning=True),
+                Exploration(self.epsilon if explores else 0.0, learning=True),
                 episodes=min(stop.episodes for stop in stops) - done.episodes,
                 until_step=min(stop.steps for stop in stops),
             )
@@ -118,8 +110,8 @@ class TabularLearner(EpisodicBudget):
 
 
 def _resume(saved: Arrays, policy: TabularPolicy, loop: CompiledLoop | PlainLoop) -> Counts:
-    policy.take(group("policy", saved))
-    progress = loop.between_episodes() | {"episodes": np.zeros(1, np.int64)}
+    policy.load_state_dict(group("policy", saved))
+    progress = loop.state_dict() | {"episodes": np.zeros(1, np.int64)}
     fill(progress, saved)
     done = Counts(int(progress["episodes"][0]), int(progress["total_steps"][0]))
     if not 0 <= done.episodes <= done.steps:

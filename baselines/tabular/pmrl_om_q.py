@@ -50,30 +50,45 @@ class Goals(NamedTuple):
 
 @jitable
 def act(
-    memory: PmrlMemory, agent: int, mind: Record, observation: Ints, epsilon: float, learning: bool
+    memory: PmrlMemory,
+    agent: int,
+    agent_state: Record,
+    observation: Ints,
+    epsilon: float,
+    learning: bool,
 ) -> int:
-    if learning and mind.steps == 0:
+    if learning and agent_state.steps == 0:
         values, rules, trips = memory.goals
-        trips[agent].stream = mind.stream
+        trips[agent].stream = agent_state.stream
         start_trip(values, rules, agent, trips[agent])
-        mind.stream = trips[agent].stream
-    return q_learning.act(memory, agent, mind, observation, epsilon, learning)  # type: ignore[arg-type]
+        agent_state.stream = trips[agent].stream
+    return q_learning.act(memory, agent, agent_state, observation, epsilon, learning)  # type: ignore[arg-type]
 
 
 @jitable
-def update(memory: PmrlMemory, agent: int, mind: Record, observation: Ints, is_last: bool) -> None:
+def update(
+    memory: PmrlMemory, agent: int, agent_state: Record, observation: Ints, is_last: bool
+) -> None:
     values, rules, trips = memory.goals
-    mind.owed = shaped_reward(values, rules, agent, trips[agent], mind.steps, mind.goal, mind.owed)
-    q_learning.update(memory, agent, mind, observation, is_last)  # type: ignore[arg-type]
+    agent_state.pending_reward = shaped_reward(
+        values,
+        rules,
+        agent,
+        trips[agent],
+        agent_state.steps,
+        agent_state.goal,
+        agent_state.pending_reward,
+    )
+    q_learning.update(memory, agent, agent_state, observation, is_last)  # type: ignore[arg-type]
 
 
 @jitable
-def end_episode(memory: PmrlMemory, agent: int, mind: Record) -> None:
-    if mind.steps == 0:  # it began on its goal
+def end_episode(memory: PmrlMemory, agent: int, agent_state: Record) -> None:
+    if agent_state.steps == 0:  # it began on its goal
         return
     values, rules, trips = memory.goals
     trip = trips[agent]
-    memory.longest[agent] = max(memory.longest[agent], mind.steps)
+    memory.longest[agent] = max(memory.longest[agent], agent_state.steps)
     remember(values, agent, trip)
     phi = original_phi(values, agent, trip.target, was_rewarded(rules, trip), memory.longest[agent])
     move_bid(values, rules, agent, trip.target, phi)
@@ -99,8 +114,8 @@ class PmrlPolicy(TabularPolicy):
         values = {name: each.copy() for name, each in self.memory.goals.values._asdict().items()}
         return super().arrays() | under("goals", values)
 
-    def take(self, arrays: Arrays) -> None:
-        super().take(arrays)
+    def load_state_dict(self, arrays: Arrays) -> None:
+        super().load_state_dict(arrays)
         fill(self.memory.goals.values._asdict(), group("goals", arrays))
 
 
@@ -128,7 +143,7 @@ class PmrlOmQ(GoalSettings, TabularLearner):
             object.__setattr__(self, "episodes", _DEFAULT_EPISODES)
         super().__post_init__()
 
-    def _settled_for(self, env: ParallelEnv | None) -> Self:
+    def _with_defaults_for(self, env: ParallelEnv | None) -> Self:
         return self if env is None else dataclasses.replace(self, goals=self.count_goals(env))
 
     def load_policy(self, arrays: Arrays) -> TabularPolicy:

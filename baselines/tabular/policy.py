@@ -13,8 +13,8 @@ from baselines.algorithm import Arrays, ByAgent, Episodes
 from baselines.arena import action_counts
 from baselines.runs.arrays import fill, group, under
 from baselines.seeds import LEARNER_STREAM, derived_seed
-from baselines.tabular.loops import CompiledLoop, Pace
-from baselines.tabular.steps import MIND, Memory, Method, steps_from_python
+from baselines.tabular.compiled_loop import CompiledLoop
+from baselines.tabular.steps import AGENT_STATE, Exploration, Memory, Method, steps_from_python
 from baselines.tabular.table import Table, grown, read_table, table_arrays
 from hetero_mazes.engine import Ints, Records, new_streams
 
@@ -57,7 +57,7 @@ class TabularPolicy:
         self.num_agents = len(num_actions)
         self.width = state_sizes.shape[1] if self.sees_others else 1
         self.memory = self.new_memory()
-        self._minds = self.new_minds(None)
+        self._agent_states = self.new_agent_states(None)
         self._loops: dict[int, CompiledLoop] = {}
 
     def new_memory(self) -> Memory:
@@ -80,10 +80,13 @@ class TabularPolicy:
         mean = Fraction(sum(map(self.rows_of, range(self.num_agents))), self.num_agents)
         return float(mean) if mean < 1e308 else math.inf
 
-    def new_minds(self, seed: int | None) -> Records:
-        minds = np.zeros(self.num_agents, MIND)
-        minds["stream"], minds["num_actions"] = new_streams(seed, len(minds)), self.num_actions
-        return minds
+    def new_agent_states(self, seed: int | None) -> Records:
+        agent_states = np.zeros(self.num_agents, AGENT_STATE)
+        agent_states["stream"], agent_states["num_actions"] = (
+            new_streams(seed, len(agent_states)),
+            self.num_actions,
+        )
+        return agent_states
 
     def make_room(self) -> None:
         parts = (grown(part) if isinstance(part, Table) else part for part in self.memory)
@@ -95,21 +98,23 @@ class TabularPolicy:
         if (len(self._lengths), max(self._lengths)) != self.state_sizes.shape:
             raise ValueError("the policy does not fit this env: its agents or observations differ")
         if seed is not None:
-            self._minds = self.new_minds(seed)
+            self._agent_states = self.new_agent_states(seed)
 
     def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
-        return self.choose(self._minds, observations, infos, self._without_learning(greedy))
+        return self.choose(self._agent_states, observations, infos, self._test_exploration(greedy))
 
-    def _without_learning(self, greedy: bool) -> Pace:
-        return Pace(0.0 if greedy else self.config.epsilon, learning=False)
+    def _test_exploration(self, greedy: bool) -> Exploration:
+        return Exploration(0.0 if greedy else self.config.epsilon, learning=False)
 
-    def choose(self, minds: Records, observations: ByAgent, infos: ByAgent, pace: Pace) -> ByAgent:
-        minds["active"] = False
+    def choose(
+        self, agent_states: Records, observations: ByAgent, infos: ByAgent, exploration: Exploration
+    ) -> ByAgent:
+        agent_states["active"] = False
         for agent in observations:
-            minds["active"][self._numbers[agent]] = infos.get(agent, {}).get("active", True)
+            agent_states["active"][self._numbers[agent]] = infos.get(agent, {}).get("active", True)
         actions = np.zeros(self.num_agents, np.int64)
         choose = steps_from_python(self.method).choose
-        choose(self.memory, minds, self.as_array(observations), actions, *pace)
+        choose(self.memory, agent_states, self.as_array(observations), actions, *exploration)
         return {agent: int(actions[self._numbers[agent]]) for agent in observations}
 
     def as_array(self, observations: ByAgent) -> Ints:
@@ -133,7 +138,7 @@ class TabularPolicy:
             self._loops[id(task)] = CompiledLoop(task, self)
         loop = self._loops[id(task)]
         loop.begin(seed, derived_seed(seed, LEARNER_STREAM))
-        return loop.play(self._without_learning(greedy), episodes, seed=seed)
+        return loop.play(self._test_exploration(greedy), episodes, seed=seed)
 
     def arrays(self) -> Arrays:
         arrays = {"state_sizes": self.state_sizes, "num_actions": self.num_actions}
@@ -144,8 +149,8 @@ class TabularPolicy:
                 arrays[name] = part.copy()
         return arrays
 
-    def take(self, arrays: Arrays) -> None:
-        """Fill the memory from `arrays()`. Its numbers stay as this policy's settings made them."""
+    def load_state_dict(self, arrays: Arrays) -> None:
+        """Fill the memory from `arrays()`. Its settings, such as α, stay as they are."""
         parts = self.memory._asdict()
         for name, part in parts.items():
             if isinstance(part, Table):

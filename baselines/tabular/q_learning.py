@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from baselines.tabular.choosing import best_value, epsilon_greedy
+from baselines.tabular.action_selection import best_value, epsilon_greedy
 from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.steps import Method
 from baselines.tabular.table import Table, find_row, has_room, new_table, visit_row
@@ -16,9 +16,9 @@ class QMemory(NamedTuple):
 
 
 @jitable
-def state_value(q: Table, agent: int, mind: Record, observation: Ints) -> float:
+def state_value(q: Table, agent: int, agent_state: Record, observation: Ints) -> float:
     """Eq. 3."""
-    return best_value(q.values[agent, find_row(q, agent, observation)], mind)
+    return best_value(q.values[agent, find_row(q, agent, observation)], agent_state)
 
 
 @jitable
@@ -29,17 +29,24 @@ def move_towards(values: Floats, action: int, target: float, alpha: float) -> No
 
 @jitable
 def act(
-    memory: QMemory, agent: int, mind: Record, observation: Ints, epsilon: float, learning: bool
+    memory: QMemory,
+    agent: int,
+    agent_state: Record,
+    observation: Ints,
+    epsilon: float,
+    learning: bool,
 ) -> int:
-    mind.row = visit_row(memory.q, agent, observation, learning)
-    return epsilon_greedy(memory.q.values[agent, mind.row], mind, epsilon)
+    agent_state.row = visit_row(memory.q, agent, observation, learning)
+    return epsilon_greedy(memory.q.values[agent, agent_state.row], agent_state, epsilon)
 
 
 @jitable
-def update(memory: QMemory, agent: int, mind: Record, observation: Ints, is_last: bool) -> None:
-    future = 0.0 if is_last else state_value(memory.q, agent, mind, observation)
-    target = mind.owed + memory.gamma * future
-    move_towards(memory.q.values[agent, mind.row], mind.action, target, memory.alpha)
+def update(
+    memory: QMemory, agent: int, agent_state: Record, observation: Ints, is_last: bool
+) -> None:
+    future = 0.0 if is_last else state_value(memory.q, agent, agent_state, observation)
+    target = agent_state.pending_reward + memory.gamma * future
+    move_towards(memory.q.values[agent, agent_state.row], agent_state.action, target, memory.alpha)
 
 
 @jitable

@@ -14,18 +14,18 @@ from pydantic import Field
 from baselines.algorithm import Arrays
 from baselines.arena import task_beneath
 from baselines.settings import settings
-from baselines.tabular.choosing import epsilon_greedy
-from baselines.tabular.learner import TabularLearner
-from baselines.tabular.policy import TabularPolicy
-from baselines.tabular.replay import (
+from baselines.tabular.action_selection import epsilon_greedy
+from baselines.tabular.dyna import (
     MOST_REPLAYS,
-    THE_END,
+    TERMINAL,
     check_model,
-    is_remembered,
+    is_in_model,
     learn_step,
     new_model,
-    replay,
+    plan,
 )
+from baselines.tabular.learner import TabularLearner
+from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.residuals import (
     ResidualMemory,
     ResidualRules,
@@ -38,7 +38,7 @@ from baselines.tabular.table import has_room, new_table, visit_row
 from hetero_mazes.engine import NO_GOAL, Ints, Record, jitable
 from hetero_mazes.validation import Count, Fraction, Real
 
-LONGEST_WAIT = 5  # steps; one lost episode must not outweigh many usual ones
+LONGEST_WAIT = 5  # steps; the cap keeps one failed episode from dominating the mean
 WAITS_AVERAGED = 100  # episodes
 FIRST_WAIT = 2.0  # assumed before there is any to go by
 
@@ -47,45 +47,47 @@ FIRST_WAIT = 2.0  # assumed before there is any to go by
 def act(
     memory: ResidualMemory,
     agent: int,
-    mind: Record,
+    agent_state: Record,
     observation: Ints,
     epsilon: float,
     learning: bool,
 ) -> int:
-    mind.row = visit_row(memory.alone, agent, observation, learning)
+    agent_state.row = visit_row(memory.alone, agent, observation, learning)
     seen, values = memory.scratch.seen[agent], memory.scratch.values
     for i in range(len(seen)):
         seen[i] = observation[i]
-    sum_values(memory, agent, mind, mind.row, observation, values)
-    return epsilon_greedy(values, mind, epsilon)
+    sum_values(memory, agent, agent_state, agent_state.row, observation, values)
+    return epsilon_greedy(values, agent_state, epsilon)
 
 
 @jitable
 def update(
-    memory: ResidualMemory, agent: int, mind: Record, observation: Ints, is_last: bool
+    memory: ResidualMemory, agent: int, agent_state: Record, observation: Ints, is_last: bool
 ) -> None:
     """L learns from steps without a collision, and then Δ from what L leaves unexplained."""
     alone, model, rules = memory.alone, memory.model, memory.rules
-    collided = mind.collided and rules.expands
-    # Alone it would not have waited for the team's pay, so its own arrival ends the task.
-    arrived = mind.goal != NO_GOAL and not collided
-    next_row = THE_END if is_last or arrived else visit_row(alone, agent, observation, True)
+    collided = agent_state.collided and rules.expands
+    # L models an agent that is alone, whose task ends at its own arrival and not at the team's.
+    arrived = agent_state.goal != NO_GOAL and not collided
+    next_row = TERMINAL if is_last or arrived else visit_row(alone, agent, observation, True)
     if not collided:
-        reward = rules.goal_value if arrived else mind.owed
-        learn_step(model, alone, agent, mind, next_row, reward, rules.gamma)
-    elif not is_remembered(model, agent, mind.row, mind.action):
-        # A move that is always refused would otherwise keep its first value, and lure for ever.
-        values = alone.values[agent, mind.row]
-        values[mind.action] = mind.owed + rules.gamma * values[mind.action]
+        reward = rules.goal_value if arrived else agent_state.pending_reward
+        learn_step(model, alone, agent, agent_state, next_row, reward, rules.gamma)
+    elif not is_in_model(model, agent, agent_state.row, agent_state.action):
+        # Otherwise a move that is always refused would keep its optimistic value, and be retried.
+        values = alone.values[agent, agent_state.row]
+        values[agent_state.action] = (
+            agent_state.pending_reward + rules.gamma * values[agent_state.action]
+        )
     if rules.expands:
-        learn_residuals(memory, agent, mind, observation, next_row)
-    replay(model, alone, agent, mind, rules.replays, rules.gamma)
+        learn_residuals(memory, agent, agent_state, observation, next_row)
+    plan(model, alone, agent, agent_state, rules.replays, rules.gamma)
 
 
 @jitable
-def end_episode(memory: ResidualMemory, agent: int, mind: Record) -> None:
+def end_episode(memory: ResidualMemory, agent: int, agent_state: Record) -> None:
     """Keep the mean of how long the agent waits at its goal for the others."""
-    wait = min(max(mind.waited - 1, 0), LONGEST_WAIT)
+    wait = min(max(agent_state.waited - 1, 0), LONGEST_WAIT)
     memory.episodes[agent] += 1
     counted = min(memory.episodes[agent] + 1, WAITS_AVERAGED)
     memory.mean_wait[agent] += (wait - memory.mean_wait[agent]) / counted
@@ -134,8 +136,8 @@ class ResidualPolicy(TabularPolicy):
     def rows_of(self, agent: int) -> int:
         return int(self.state_sizes[agent, 0] + self.memory.pairs.counts[agent] - 1)
 
-    def take(self, arrays: Arrays) -> None:
-        super().take(arrays)
+    def load_state_dict(self, arrays: Arrays) -> None:
+        super().load_state_dict(arrays)
         memory = self.memory
         check_model(memory.model, memory.alone, self.num_actions)
         waits_fit = (memory.mean_wait >= 0) & (memory.mean_wait <= LONGEST_WAIT)
@@ -166,7 +168,7 @@ class ResidualQ(TabularLearner):
     expand: Literal["blocked", "collided", "never"] = "blocked"
     """Make rows of Δ after collisions; blocked adds them before an agent that stands still."""
 
-    def _settled_for(self, env: ParallelEnv | None) -> Self:
+    def _with_defaults_for(self, env: ParallelEnv | None) -> Self:
         value = self.goal_value
         if value is None:
             value = 0.0 if env is None else _goal_reward(env)

@@ -6,8 +6,8 @@ the number of ways to place them all.
 
 from typing import NamedTuple
 
-from baselines.tabular.choosing import best_value
-from baselines.tabular.replay import THE_END, is_within_two_steps, usual_reward
+from baselines.tabular.action_selection import best_value
+from baselines.tabular.dyna import TERMINAL, is_within_two_steps, likeliest_reward
 from baselines.tabular.table import BLANK_ROW, Table, find_row, visit_row
 from hetero_mazes.engine import Floats, Ints, Record, jitable
 
@@ -50,52 +50,59 @@ def pair_row(memory: ResidualMemory, agent: int, other: int, observation: Ints) 
 
 @jitable
 def sum_values(
-    memory: ResidualMemory, agent: int, mind: Record, row: int, observation: Ints, values: Floats
+    memory: ResidualMemory,
+    agent: int,
+    agent_state: Record,
+    row: int,
+    observation: Ints,
+    values: Floats,
 ) -> None:
     """Put Q = L + ΣΔ in `values`, for an observation whose own state has `row`."""
-    for action in range(mind.num_actions):
+    for action in range(agent_state.num_actions):
         values[action] = memory.alone.values[agent, row, action]
     for other in range(1, len(observation)):
         residuals = memory.pairs.values[agent, pair_row(memory, agent, other, observation)]
-        for action in range(mind.num_actions):
+        for action in range(agent_state.num_actions):
             values[action] += residuals[action]
 
 
 @jitable
 def learn_residuals(
-    memory: ResidualMemory, agent: int, mind: Record, observation: Ints, next_row: int
+    memory: ResidualMemory, agent: int, agent_state: Record, observation: Ints, next_row: int
 ) -> None:
     """Move each Δ towards what its agent cost in this step, and will cost from the next state on.
 
-    Without slip, the errors add up to r + γ max Q(next) − Q. With it, this form leaves luck to L.
+    Without slip, the errors add up to r + γ max Q(next) − Q. With slip, L absorbs the chance.
     """
     rules, scratch = memory.rules, memory.scratch
     seen, losses, suspicion = scratch.seen[agent], scratch.losses, scratch.suspicion
     cost, most_suspicion, may_expand = 0.0, 0, True
-    if mind.collided:
-        cost = collision_cost(memory, agent, mind, next_row)
-        most_suspicion = weigh_suspects(memory, agent, mind, observation)
-    whole_loss = share_out_loss(memory, agent, mind, observation, next_row)
-    was_misled = rules.expands_when_blocked and changes_the_choice(memory, agent, mind, whole_loss)
+    if agent_state.collided:
+        cost = collision_cost(memory, agent, agent_state, next_row)
+        most_suspicion = rank_suspects(memory, agent, agent_state, observation)
+    whole_loss = attribute_loss(memory, agent, agent_state, observation, next_row)
+    was_misled = rules.expands_when_blocked and changes_the_choice(
+        memory, agent, agent_state, whole_loss
+    )
     for other in range(1, len(seen)):
-        is_blamed = mind.collided and suspicion[other] == most_suspicion
+        is_blamed = agent_state.collided and suspicion[other] == most_suspicion
         blocks = was_misled and losses[other] < 0 and observation[other] == seen[other]
         makes_row = may_expand and (is_blamed or blocks)
         rows_before = memory.pairs.counts[agent]
         row = visit_row(memory.pairs, agent, (seen[0], other, seen[other]), makes_row)
-        may_expand &= row < rows_before  # a second suspect gets its row if the trouble recurs
+        may_expand &= row < rows_before  # at most one new row a step
         if row != BLANK_ROW:
             target = min(is_blamed * cost + losses[other], 0.0)  # being in the way never helps
             residuals = memory.pairs.values[agent, row]
-            error = target - residuals[mind.action]
-            residuals[mind.action] += error * learning_rate(memory, agent, error)
+            error = target - residuals[agent_state.action]
+            residuals[agent_state.action] += error * learning_rate(memory, agent, error)
 
 
 @jitable
 def learning_rate(memory: ResidualMemory, agent: int, error: float) -> float:
-    """Hysteretic (Matignon et al., 2007): bad news is often just the other exploring.
+    """Hysteretic (Matignon et al., 2007): a low return is often just the other exploring.
 
-    An agent that waits at its goal has time to spare, so it heeds bad news sooner and gives way.
+    An agent that waits at its goal has time to spare, so it lowers Δ faster and gives way.
     """
     rules = memory.rules
     if error > 0:
@@ -104,8 +111,8 @@ def learning_rate(memory: ResidualMemory, agent: int, error: float) -> float:
 
 
 @jitable
-def share_out_loss(
-    memory: ResidualMemory, agent: int, mind: Record, observation: Ints, next_row: int
+def attribute_loss(
+    memory: ResidualMemory, agent: int, agent_state: Record, observation: Ints, next_row: int
 ) -> float:
     """Return γ (max Q − max L) in the next state, and put each other's part of it in `losses`.
 
@@ -113,14 +120,14 @@ def share_out_loss(
     that each block one way would both seem cheap to pass.
     """
     losses, gamma = memory.scratch.losses, memory.rules.gamma
-    if next_row == THE_END:
+    if next_row == TERMINAL:
         for other in range(len(losses)):
             losses[other] = 0.0
         return 0.0
     alone, values = memory.alone.values[agent, next_row], memory.scratch.values
-    sum_values(memory, agent, mind, next_row, observation, values)
+    sum_values(memory, agent, agent_state, next_row, observation, values)
     direct = chosen = 0
-    for action in range(mind.num_actions):
+    for action in range(agent_state.num_actions):
         direct = action if alone[action] > alone[direct] else direct
         chosen = action if values[action] > values[chosen] else chosen
     detour, worsening = alone[chosen] - alone[direct], values[direct] - alone[direct]
@@ -132,42 +139,48 @@ def share_out_loss(
 
 
 @jitable
-def collision_cost(memory: ResidualMemory, agent: int, mind: Record, next_row: int) -> float:
+def collision_cost(memory: ResidualMemory, agent: int, agent_state: Record, next_row: int) -> float:
     """The outcome of a step that collided, less what L expected of it.
 
-    Discounting shrinks the worth of a step far from the goal, but not a penalty. In full, it would
-    scare off the agent with the longest way to go, which is the one that should not yield.
+    Values shrink with the distance from the goal, so the penalty is shrunk alike. Otherwise it
+    would weigh most on the agent with the longest way to go, which should not be the one to yield.
     """
-    rules, values, reward = memory.rules, memory.alone.values[agent], mind.owed
-    future = 0.0 if next_row == THE_END else best_value(values[next_row], mind)
-    if rules.discounts_penalty and next_row != THE_END:
-        usual = min(usual_reward(memory.model, agent, mind.row, mind.action), 0.0)
+    rules, values, reward = memory.rules, memory.alone.values[agent], agent_state.pending_reward
+    future = 0.0 if next_row == TERMINAL else best_value(values[next_row], agent_state)
+    if rules.discounts_penalty and next_row != TERMINAL:
+        usual = min(likeliest_reward(memory.model, agent, agent_state.row, agent_state.action), 0.0)
         reward = usual + (reward - usual) * min(max(future / rules.goal_value, 0.0), 1.0)
-    return float(reward + rules.gamma * future - values[mind.row, mind.action])
+    return float(reward + rules.gamma * future - values[agent_state.row, agent_state.action])
 
 
 @jitable
-def weigh_suspects(memory: ResidualMemory, agent: int, mind: Record, observation: Ints) -> int:
-    """An agent is not told whom it ran into. Being near counts most, then having been held up too.
+def rank_suspects(
+    memory: ResidualMemory, agent: int, agent_state: Record, observation: Ints
+) -> int:
+    """Guess whom the agent ran into: first by nearness, and then by who stood still.
 
     Returns the highest suspicion. With no clue at all, everyone has it.
     """
     seen, suspicion, most = memory.scratch.seen[agent], memory.scratch.suspicion, 0
     for other in range(1, len(seen)):
         row = find_row(memory.alone, agent, (seen[other],))
-        is_near = len(seen) > 2 and is_within_two_steps(memory.model, agent, mind, mind.row, row)
+        is_near = len(seen) > 2 and is_within_two_steps(
+            memory.model, agent, agent_state, agent_state.row, row
+        )
         suspicion[other] = 2 * is_near + (observation[other] == seen[other])
         most = max(most, suspicion[other])
     return most
 
 
 @jitable
-def changes_the_choice(memory: ResidualMemory, agent: int, mind: Record, loss: float) -> bool:
+def changes_the_choice(
+    memory: ResidualMemory, agent: int, agent_state: Record, loss: float
+) -> bool:
     """Whether the action was L's best, and `loss` puts it behind one that L ranks lower."""
-    values = memory.alone.values[agent, mind.row]
-    if loss >= 0 or values[mind.action] < best_value(values, mind):
+    values = memory.alone.values[agent, agent_state.row]
+    if loss >= 0 or values[agent_state.action] < best_value(values, agent_state):
         return False
-    for action in range(mind.num_actions):
-        if values[mind.action] + loss < values[action] < values[mind.action]:
+    for action in range(agent_state.num_actions):
+        if values[agent_state.action] + loss < values[action] < values[agent_state.action]:
             return True
     return False

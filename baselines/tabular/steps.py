@@ -12,12 +12,12 @@ import numpy as np
 from hetero_mazes.engine import NO_GOAL, Ints, Record, Records, entry_point, jitable, record_type
 
 # What the loop knows of one agent, and tells its method.
-MIND = record_type(
+AGENT_STATE = record_type(
     stream=np.uint64,
     num_actions=np.int64,
-    row=np.int64,  # the method's own note of where it last acted
+    row=np.int64,  # the row of its table in which it last acted
     action=np.int64,
-    owed=np.float64,  # all that it was paid since that action
+    pending_reward=np.float64,  # all that it was paid since that action
     steps=np.int64,  # actions taken in this episode
     waited=np.int64,  # steps since it reached its goal, or could act no more, counting that one
     reward=np.float64,  # for the last step; this and the next four come from the env
@@ -32,7 +32,7 @@ Memory = Any  # a method's NamedTuple of tables, arrays and numbers, with its ma
 
 
 @jitable
-def _nothing_to_do(memory: Memory, agent: int, mind: Record) -> None:
+def _nothing_to_do(memory: Memory, agent: int, agent_state: Record) -> None:
     pass
 
 
@@ -44,6 +44,11 @@ class Method(NamedTuple):
     act: Callable[[Memory, int, Record, Ints, float, bool], int]  # observation, epsilon, learning
     update: Callable[[Memory, int, Record, Ints, bool], None]  # next observation, is it the last
     end_episode: Callable[[Memory, int, Record], None] = _nothing_to_do
+
+
+class Exploration(NamedTuple):
+    epsilon: float
+    learning: bool
 
 
 class Steps(NamedTuple):
@@ -58,35 +63,43 @@ def steps_of(method: Method) -> Steps:
     @jitable
     def choose(
         memory: Memory,
-        minds: Records,
+        agent_states: Records,
         observations: Ints,
         actions: Ints,
         epsilon: float,
         learning: bool,
     ) -> None:
-        for agent in range(len(minds)):
-            mind = minds[agent]
-            if mind.active:
-                actions[agent] = act(memory, agent, mind, observations[agent], epsilon, learning)
-                mind.action, mind.owed, mind.has_update_due = actions[agent], 0.0, True
-                mind.steps += 1
+        for agent in range(len(agent_states)):
+            agent_state = agent_states[agent]
+            if agent_state.active:
+                actions[agent] = act(
+                    memory, agent, agent_state, observations[agent], epsilon, learning
+                )
+                agent_state.action, agent_state.pending_reward, agent_state.has_update_due = (
+                    actions[agent],
+                    0.0,
+                    True,
+                )
+                agent_state.steps += 1
 
     @jitable
-    def learn(memory: Memory, minds: Records, observations: Ints, is_over: bool) -> None:
+    def learn(memory: Memory, agent_states: Records, observations: Ints, is_over: bool) -> None:
         """An agent that can act no more may still be paid, when the others arrive. So its last
         update waits for the episode's end. One that is only cut off by time bootstraps as usual.
         """
-        for agent in range(len(minds)):
-            mind = minds[agent]
-            mind.owed += mind.reward
-            is_last = mind.terminated or not mind.active
-            mind.waited = mind.waited + 1 if is_last or mind.goal != NO_GOAL else 0
-            if mind.has_update_due and (is_over or not is_last):
-                update(memory, agent, mind, observations[agent], is_last)
-                mind.has_update_due = False
+        for agent in range(len(agent_states)):
+            agent_state = agent_states[agent]
+            agent_state.pending_reward += agent_state.reward
+            is_last = agent_state.terminated or not agent_state.active
+            agent_state.waited = (
+                agent_state.waited + 1 if is_last or agent_state.goal != NO_GOAL else 0
+            )
+            if agent_state.has_update_due and (is_over or not is_last):
+                update(memory, agent, agent_state, observations[agent], is_last)
+                agent_state.has_update_due = False
             if is_over:
-                end_episode(memory, agent, mind)
-                mind.steps = mind.waited = 0
+                end_episode(memory, agent, agent_state)
+                agent_state.steps = agent_state.waited = 0
 
     return Steps(choose, learn)
 

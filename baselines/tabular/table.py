@@ -32,7 +32,7 @@ class Table(NamedTuple):
 
 def new_table(agents: int, width: int, actions: int, initial_value: float = 0.0) -> Table:
     blank = np.full((agents, 1, actions), initial_value)
-    return _holding(blank, np.zeros((agents, 1, width), np.int64), np.ones(agents, np.int64))
+    return _table_with(blank, np.zeros((agents, 1, width), np.int64), np.ones(agents, np.int64))
 
 
 def table_of_keys(states: list[Ints]) -> Table:
@@ -41,11 +41,11 @@ def table_of_keys(states: list[Ints]) -> Table:
     keys = np.zeros((len(states), counts.max(), 1), np.int64)
     for agent, each in enumerate(states):
         keys[agent, 1 : counts[agent], 0] = each
-    return _holding(keys[..., :0].astype(float), keys, counts)
+    return _table_with(keys[..., :0].astype(float), keys, counts)
 
 
 def grown(table: Table) -> Table:
-    return table if has_room(table) else _holding(table.values, table.keys, table.counts)
+    return table if has_room(table) else _table_with(table.values, table.keys, table.counts)
 
 
 def table_arrays(table: Table) -> Arrays:
@@ -79,10 +79,10 @@ def read_table(arrays: Arrays, like: Table) -> Table:
         raise ValueError("a saved table does not fit this learner: its arrays have other shapes")
     if not np.isfinite(values).all():
         raise ValueError("a saved table has values that are not finite")
-    return _holding(values, keys, counts)
+    return _table_with(values, keys, counts)
 
 
-def _holding(values: Floats, keys: Ints, counts: Ints) -> Table:
+def _table_with(values: Floats, keys: Ints, counts: Ints) -> Table:
     """A table with these rows, and room for a step."""
     agents, used = len(counts), int(counts.max())
     capacity = max(_FIRST_CAPACITY, 1 << (used + _ROWS_A_STEP - 1).bit_length())

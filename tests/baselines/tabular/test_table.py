@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from baselines.tabular.choosing import epsilon_greedy
-from baselines.tabular.steps import MIND
+from baselines.tabular.action_selection import epsilon_greedy
+from baselines.tabular.steps import AGENT_STATE
 from baselines.tabular.table import (
     BLANK_ROW,
     find_row,
@@ -35,9 +35,11 @@ def test_rows_are_made_on_first_visit_and_survive_growth():
     ("epsilon", "shares"), [(0.0, [0.5, 0, 0.5, 0]), (0.4, [0.4, 0.1, 0.4, 0.1])]
 )
 def test_ties_and_exploration_are_uniform(epsilon, shares):
-    mind = np.zeros(1, MIND).view(np.recarray)[0]
-    mind.num_actions = 4
-    chosen = [epsilon_greedy(np.array([2, 1, 2, 0, 9.0]), mind, epsilon) for _ in range(2000)]
+    agent_state = np.zeros(1, AGENT_STATE).view(np.recarray)[0]
+    agent_state.num_actions = 4
+    chosen = [
+        epsilon_greedy(np.array([2, 1, 2, 0, 9.0]), agent_state, epsilon) for _ in range(2000)
+    ]
     assert np.bincount(chosen, minlength=4) / 2000 == pytest.approx(shares, abs=0.03)
 
 
