@@ -69,6 +69,7 @@ def main(total_steps: int = 10_000, seed: int = 0, algorithm: Literal["mappo", "
         experiment = Experiment(task, ALGORITHMS[algorithm].get_from_yaml(), network, seed, config)
         untrained = mean_steps(experiment)
         experiment.run()
+        torch.set_num_threads(1)  # TorchRL raised it on closing its envs
         trained = mean_steps(experiment)
     best = hm.solve(hm.get_task(task.name, **task.config)).makespan
     print(f"steps: {untrained:.1f} untrained, {trained:.1f} trained, {best} at best")

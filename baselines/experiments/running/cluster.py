@@ -32,6 +32,7 @@ from baselines.experiments.running.jobs import (
 )
 from baselines.experiments.running.workers import Worker
 from baselines.runs import storage
+from hetero_mazes.validation import located
 from hetero_mazes.writing import replacing
 
 SECONDS_A_LEG = 600
@@ -55,6 +56,8 @@ def run_on_cluster(
     inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
     started: set[str] = set()
     losses: Counter[Job] = Counter()
+    with located(f"scheduler {address!r}"):
+        dask.comm.get_address_host(address)  # a client that fails to parse it hangs at exit
     with dask.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:
         client.subscribe_topic(topic, lambda event: inbox.put(event[1]))
         while waiting or submitted:

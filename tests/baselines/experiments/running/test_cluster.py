@@ -120,6 +120,12 @@ def test_a_long_run_comes_home_at_a_checkpoint_and_sets_out_again(dask, tmp_path
     assert_as_at_home(run)
 
 
+@pytest.mark.parametrize("address", ["tpc://127.0.0.1:1", "127.0.0.1"])
+def test_a_malformed_address_is_named(address):
+    with pytest.raises(ValueError, match=f"^scheduler '{address}': "):
+        next(cluster.run_on_cluster([], None, address))
+
+
 def test_a_failed_run_is_reported_from_the_cluster(dask, tmp_path):
     wanderer = {"name": f"{MODULE}:Wanderer", "trouble": "raise"}
     study = Study.from_table({"algorithms": [wanderer], "tasks": ["Doorway-v0"], "seeds": 2})
