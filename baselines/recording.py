@@ -50,13 +50,13 @@ class RunRecorder:
         columns = {EPISODES: empty, EVALUATIONS: empty, TESTS: no_tests()}
         self._tables = {name: GrowingTable(each) for name, each in columns.items()}
         if resumed:
-            self._go_on_from(resumed)
+            self._load_checkpoint(resumed)
         self._tests = ScheduledTests(run, env, self._tables[TESTS], self._tables[EVALUATIONS])
         self._schedule = self._tests.schedule
         # Copies in a batch finish out of order, so the present phase is the latest seen.
         self._phase = int(self._tables[EPISODES].column("phase").max(initial=0))
 
-    def _go_on_from(self, checkpoint: Checkpoint) -> None:
+    def _load_checkpoint(self, checkpoint: Checkpoint) -> None:
         for name, table in self._tables.items():
             if name not in checkpoint.tables or checkpoint.tables[name].types != table.types:
                 raise ValueError(f"the checkpoint is damaged: its {name[1:]} lack a usual column")

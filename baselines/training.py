@@ -76,14 +76,14 @@ def train(
     initial_policy = None if init is None else _policy_to_start_from(init, run, env)
     run.options["has_init"] = init is not None
     if out is None:
-        return _carry_out(run, env, None, Start(policy=initial_policy), progress)
+        return _run_training(run, env, None, Start(policy=initial_policy), progress)
 
     folder = Path(out)
     with storage.claiming(run, folder):
         checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
         if initial_policy is not None:
             checkpoints.write_initial_policy(initial_policy)
-        return _carry_out(run, env, checkpoints, Start(policy=initial_policy), progress)
+        return _run_training(run, env, checkpoints, Start(policy=initial_policy), progress)
 
 
 def resume(
@@ -96,11 +96,11 @@ def resume(
     if not storage.read_header(folder).finished:
         with locked(Path(folder)):
             if not (header := storage.read_header(folder)).finished:
-                return _go_on(header, Path(folder), progress, import_algorithms)
+                return _resume_locked(header, Path(folder), progress, import_algorithms)
     return load(folder, import_algorithms=import_algorithms)
 
 
-def _go_on(header: storage.Header, folder: Path, progress: bool, may_import: bool) -> Run:
+def _resume_locked(header: storage.Header, folder: Path, progress: bool, may_import: bool) -> Run:
     with located(folder / storage.HEADER):
         run = run_of(header, may_import)
         if run.task is None or as_arguments(run.wrappers) is None:
@@ -109,13 +109,14 @@ def _go_on(header: storage.Header, folder: Path, progress: bool, may_import: boo
         source = run.wrapped_env() if run.wrappers else run.task
         checked, env = plan_run(run.learner, source, {}, run.options)
         run.options |= checked.options
+        run.is_described &= run.code_hash in (None, checked.code_hash)
     checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
     if resumed := checkpoints.read():
         start = Start(checkpoint=resumed.learner)
     else:
         start = Start(checkpoints.read_initial_policy() if run.options.get("has_init") else None)
     with storage.noting_failure(run, folder):
-        return _carry_out(run, env, checkpoints, start, progress, resumed)
+        return _run_training(run, env, checkpoints, start, progress, resumed)
 
 
 def plan_run(
@@ -223,7 +224,7 @@ def _policy_to_start_from(init: Run | storage.Folder, run: Run, env: ParallelEnv
     return SavedArrays({name: values.copy() for name, values in earlier.policy_arrays.items()})
 
 
-def _carry_out(
+def _run_training(
     run: Run,
     env: ParallelEnv,
     checkpoints: Checkpoints | None,

@@ -37,6 +37,8 @@ def import_named(name: str, kind: str) -> Any:
     There, the module may import its neighbours by name, and no other file can be imported.
     """
     module, here = name.partition(":")[0], Path.cwd()
+    if not all(part.isidentifier() for part in name.replace(":", ".", 1).split(".")):
+        raise ValueError(f"{name!r} cannot name the {kind}; write it like my_module:MyClass")
     neighbours = (file.relative_to(here).parts[0] for file in _sources(module, here))
     _FINDER.folders |= {each.removesuffix(".py"): here for each in neighbours}
     if _FINDER not in sys.meta_path:

@@ -12,11 +12,16 @@ _OURS = ("hetero_mazes", "baselines")
 
 def is_input_error(error: BaseException) -> bool:
     """Whether we refused something, or the system refused us, with no user's code to blame."""
-    if any(map(_is_from_users_code, error_chain(error))):
+    if is_from_users_code(error):
         return False
     if isinstance(error, ValueError):
         return _is_our_refusal(error)  # NumPy raises these too, for bugs of ours
     return isinstance(error, OSError | ImportError | MemoryError)
+
+
+def is_from_users_code(error: BaseException) -> bool:
+    """Whether it began there, even if we have reworded it since."""
+    return any(map(_began_in_users_code, error_chain(error)))
 
 
 def error_chain(error: BaseException | None) -> list[BaseException]:
@@ -38,7 +43,7 @@ def _is_our_refusal(error: BaseException) -> bool:
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
-def _is_from_users_code(error: BaseException) -> bool:
+def _began_in_users_code(error: BaseException) -> bool:
     """Whatever our code calls, apart from the libraries that we depend on, is a user's."""
     packages = [name for name in _packages(error) if name not in sys.stdlib_module_names]
     called = {callee for caller, callee in pairwise(packages) if caller in _OURS}

@@ -28,6 +28,7 @@ from baselines.runs.storage import Header, header_of
 from baselines.training import DEFAULT_TESTS, OPTIONS, checked_options, plan_run
 from baselines.wrappers import WrapperLike
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
+from hetero_mazes.tracebacks import is_from_users_code
 from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number
 
 MAX_RUNS = 200_000
@@ -266,10 +267,11 @@ class _Reader:
     def _at(self, place: str) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            self._mistakes.setdefault(f"{error.filename}: {error.strerror}", place)
-        except (ValueError, TypeError) as error:
-            self._mistakes.setdefault(str(error), place)
+        except (OSError, ValueError, TypeError) as error:
+            if is_from_users_code(error):
+                raise  # a bug there needs its traceback
+            cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
+            self._mistakes.setdefault(str(cause), place)
 
     def _stop_at_mistakes(self) -> None:
         lines = [f"{place}: {cause}" if place else cause for cause, place in self._mistakes.items()]

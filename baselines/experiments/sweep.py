@@ -76,11 +76,11 @@ def fill(
             updates = run_on_cluster(to_do, at_once, scheduler)
         warned: set[tuple[str, str]] = set()
         with closing(updates), SweepBar(to_do, progress) as bar:
-            for job, news in updates:
-                bar.note(job, news)
-                if isinstance(news, Outcome):
-                    tried[job] = news.failure and _note_failure(job, news.failure)
-                    _warn_once(job, news, warned)
+            for job, event in updates:
+                bar.note(job, event)
+                if isinstance(event, Outcome):
+                    tried[job] = event.failure and _note_failure(job, event.failure)
+                    _warn_once(job, event, warned)
     return tried
 
 

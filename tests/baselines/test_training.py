@@ -146,6 +146,7 @@ def test_init_goes_on_from_a_policy_and_leaves_it_alone():
     [
         ("joint_q", {}, "did you mean 'joint-q'"),
         ("no_such_package:Thing", {}, "cannot import"),
+        ("a-b:c", {}, "cannot name the algorithm"),
         ("json:loads", {}, "not an algorithm"),
         ("joint-q", {"alpah": 1}, "unknown setting 'alpah'; did you mean 'alpha'"),
         ("joint-q", {"alpha": 2}, "alpha: should be less than or equal to 1"),

@@ -1,8 +1,7 @@
 """Carrying out a sweep's runs on Dask, with no shared file system.
 
-A run's folder travels by value: out with whatever an earlier try left, and back to be saved by the
-client. A long run comes back at a checkpoint every so often and sets out again, so a lost worker
-costs little.
+The client sends a run's files to a worker, and saves those that come back. A long run goes in
+segments, each ending at a checkpoint, so a lost worker costs little.
 """
 
 import dataclasses
@@ -22,20 +21,20 @@ from uuid import uuid4
 import distributed
 
 from baselines.experiments.running.jobs import (
-    SECONDS_BETWEEN_LOOKS,
-    Headway,
+    POLL_SECONDS,
     Job,
-    News,
+    JobEvent,
     Outcome,
+    Progress,
     failure_text,
-    headway,
+    read_progress,
 )
 from baselines.experiments.running.workers import Worker
 from baselines.runs import storage
 from hetero_mazes.validation import located
 from hetero_mazes.writing import replacing
 
-SECONDS_A_LEG = 600
+SEGMENT_SECONDS = 600
 MOST_LOSSES = 5  # in a row, of a run under way: it may be what kills its workers
 _SECONDS_TO_CONNECT = 10
 _MOST_SUBMITTED = 2048  # enough to fill a large cluster, or to make an adaptive one grow
@@ -48,8 +47,8 @@ _this_thread = threading.local()
 
 def run_on_cluster(
     jobs: Sequence[Job], at_once: int | None, address: str
-) -> Generator[tuple[Job, News], None, None]:
-    """News of runs as it comes. One that is lost or cancelled is submitted again."""
+) -> Generator[tuple[Job, JobEvent], None, None]:
+    """The events of runs as they come. One that is lost or cancelled is submitted again."""
     dask: Any = distributed  # its client has few types
     waiting, topic = deque(jobs), f"sweep-{uuid4().hex}"
     submitted: dict[str, tuple[Job, Any]] = {}
@@ -67,23 +66,23 @@ def run_on_cluster(
                 )
             while waiting and len(submitted) < (at_once or _MOST_SUBMITTED):
                 job, key = waiting.popleft(), f"run-{uuid4().hex}"
-                order = Order(job, _pack(job.folder), topic, SECONDS_A_LEG)
-                future = client.submit(_run_a_leg, order, key=key)
+                request = Request(job, _pack(job.folder), topic, SEGMENT_SECONDS)
+                future = client.submit(_run_segment, request, key=key)
                 future.add_done_callback(lambda done: inbox.put((done.key, "done")))
                 submitted[key] = job, future
             try:
-                key, message = inbox.get(timeout=SECONDS_BETWEEN_LOOKS)
+                key, message = inbox.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
             if key not in submitted:
                 continue
             if message != "done":
                 started.add(key)
-                yield submitted[key][0], message and Headway(*message)
+                yield submitted[key][0], message and Progress(*message)
                 continue
             job, future = submitted.pop(key)
             try:
-                outcome = _bring_home(job, future)
+                outcome = _save_result(job, future)
                 del losses[job]
             except _LOST as error:
                 losses[job] += key in started  # Dask also blames a run that was only queued
@@ -94,7 +93,7 @@ def run_on_cluster(
                 waiting.appendleft(job)
 
 
-class Order:
+class Request:
     """Not a dataclass or a tuple, since Dask would take those apart to look for its own objects."""
 
     def __init__(self, job: Job, files: Files, topic: str, seconds: float) -> None:
@@ -102,7 +101,7 @@ class Order:
         self.files, self.topic, self.seconds = files, topic, seconds
 
 
-def _bring_home(job: Job, future: Any) -> Outcome | None:
+def _save_result(job: Job, future: Any) -> Outcome | None:
     """Save what came back. `None` means that the run has further to go."""
     try:
         brought: tuple[Outcome | None, Files] = future.result()
@@ -122,8 +121,8 @@ def _given_up(error: BaseException) -> Outcome:
     return Outcome(failure=f"{cause}\n\n{failure_text(error)}")
 
 
-def _run_a_leg(order: Order) -> tuple[Outcome | None, Files]:
-    """On a Dask worker. The run gets a process of its own, as it does at home: threads would share
+def _run_segment(request: Request) -> tuple[Outcome | None, Files]:
+    """On a Dask worker. The run gets a process of its own, as it does locally: threads would share
     PyTorch's random stream, and a crash would take their runs with it.
     """
     host: Any = distributed.get_worker()
@@ -131,31 +130,31 @@ def _run_a_leg(order: Order) -> tuple[Outcome | None, Files]:
     multiprocessing.current_process().daemon = False  # or it may not start a process
     worker = vars(_this_thread).setdefault("worker", Worker())
 
-    def tell(seen: Headway | None) -> None:
-        host.log_event(order.topic, (key, seen and dataclasses.astuple(seen)))
+    def tell(seen: Progress | None) -> None:
+        host.log_event(request.topic, (key, seen and dataclasses.astuple(seen)))
 
     def is_wanted() -> bool:
         task = host.state.tasks.get(key)
         return bool(task and task.state != "cancelled" and not host.status.name.startswith("clos"))
 
     with tempfile.TemporaryDirectory(dir=host.local_directory) as scratch:
-        job = Job(order.condition, order.seed, Path(scratch) / "run")
-        _unpack(order.files, job.folder)
-        return _watch(worker, job, order.seconds, tell, is_wanted), _pack(job.folder)
+        job = Job(request.condition, request.seed, Path(scratch) / "run")
+        _unpack(request.files, job.folder)
+        return _watch(worker, job, request.seconds, tell, is_wanted), _pack(job.folder)
 
 
 def _watch(
     worker: Worker,
     job: Job,
     seconds: float,
-    tell: Callable[[Headway | None], None],
+    tell: Callable[[Progress | None], None],
     is_wanted: Callable[[], bool],
 ) -> Outcome | None:
     """Carry out `job` to its end, or to the first checkpoint after `seconds`."""
-    until, last = time.monotonic() + seconds, headway(job.folder)
-    future, told = worker.begin(job), False
-    while not wait([future], SECONDS_BETWEEN_LOOKS).done:
-        seen = headway(job.folder)
+    until, last = time.monotonic() + seconds, read_progress(job.folder)
+    future, told = worker.submit(job), False
+    while not wait([future], POLL_SECONDS).done:
+        seen = read_progress(job.folder)
         if not is_wanted() or (seen and seen != last and time.monotonic() > until):
             worker.kill()
             return None
@@ -165,7 +164,7 @@ def _watch(
     outcome = worker.outcome(future)
     if outcome.failure:
         # Pre-emption signals all of a node's processes, and the run's may be the first to go.
-        time.sleep(SECONDS_BETWEEN_LOOKS)
+        time.sleep(POLL_SECONDS)
         return outcome if is_wanted() else None
     return outcome
 

@@ -12,7 +12,7 @@ from baselines.experiments.study import Condition
 from baselines.runs import storage
 from baselines.training import plan_run, resume, train
 
-SECONDS_BETWEEN_LOOKS = 0.5  # at the headway of the runs that are under way
+POLL_SECONDS = 0.5  # at the progress of the runs that are under way
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +32,17 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Headway:
+class Progress:
     """How far an unfinished run had got at its last checkpoint."""
 
     steps: int
     seconds: float
 
 
-News = Outcome | Headway | None  # of a run: it is over, it has got so far, or it is under way
+JobEvent = Outcome | Progress | None  # of a run: it is over, it has got so far, or it is under way
 
 
-def carry_out(job: Job) -> Outcome:
+def run_job(job: Job) -> Outcome:
     """Train the run, or finish it if its folder holds a checkpoint."""
     condition, began, failure = job.condition, time.monotonic(), None
     with warnings.catch_warnings(record=True) as caught:
@@ -85,10 +85,10 @@ def failure_text(error: BaseException) -> str:
     return f"{summary}\n\n{''.join(traceback.format_exception(error))}"
 
 
-def headway(folder: Path) -> Headway | None:
+def read_progress(folder: Path) -> Progress | None:
     """Reads only the counts of a checkpoint, however large it is."""
     try:
         with safe_open(folder / storage.CHECKPOINT / storage.CHECKPOINT_STATE, "numpy") as state:
-            return Headway(int(state.get_tensor("counts")[1]), state.get_tensor("seconds").item())
+            return Progress(int(state.get_tensor("counts")[1]), state.get_tensor("seconds").item())
     except (OSError, SafetensorError):
         return None

@@ -11,39 +11,41 @@ import joblib
 
 import hetero_mazes as hm
 from baselines.catalog import algorithm_class
-from baselines.experiments.running.jobs import SECONDS_BETWEEN_LOOKS, Job, News, Outcome, headway
+from baselines.experiments.running.jobs import POLL_SECONDS, Job, JobEvent, Outcome, read_progress
 from baselines.experiments.running.workers import Worker
 from baselines.tabular.learner import TabularLearner
 from baselines.training import train
 
 
-def run_here(jobs: Sequence[Job], at_once: int | None) -> Generator[tuple[Job, News], None, None]:
-    """News of runs as it comes. Only a free worker is given one, so long runs spread evenly."""
+def run_here(
+    jobs: Sequence[Job], at_once: int | None
+) -> Generator[tuple[Job, JobEvent], None, None]:
+    """The events of runs as they come. Only a free worker is given one, so long runs spread evenly."""
     waiting = deque(jobs)
     running: dict[Future[Outcome], tuple[Worker, Job]] = {}
     idle = [Worker() for _ in range(min(at_once or _fitting_the_cores(jobs), len(jobs)))]
     with ExitStack() as stack:
         for worker in idle:
             stack.callback(worker.kill)
-            worker.wake()
+            worker.start()
         if len(idle) > 1:
             _compile_for(jobs)
         looked = time.monotonic()
         while waiting or running:
             while waiting and idle:
                 worker, job = idle.pop(), waiting.popleft()
-                running[worker.begin(job)] = worker, job
+                running[worker.submit(job)] = worker, job
                 yield job, None
-            done, _ = wait(running, SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+            done, _ = wait(running, POLL_SECONDS, FIRST_COMPLETED)
             for future in done:
                 worker, job = running.pop(future)
                 idle.append(worker)
                 yield job, worker.outcome(future)
-            if time.monotonic() > looked + SECONDS_BETWEEN_LOOKS:
+            if time.monotonic() > looked + POLL_SECONDS:
                 looked = time.monotonic()
-                yield from ((job, headway(job.folder)) for _, job in running.values())
+                yield from ((job, read_progress(job.folder)) for _, job in running.values())
         with ThreadPoolExecutor(len(idle)) as threads:
-            threads.map(Worker.retire, idle)
+            threads.map(Worker.shutdown, idle)
 
 
 def _fitting_the_cores(jobs: Sequence[Job]) -> int:

@@ -37,25 +37,25 @@ class Worker:
             self._pool = ProcessPoolExecutor(
                 max_workers=1,
                 timeout=_IDLE_SECONDS,
-                initializer=_settle_in,
+                initializer=_initialize,
                 initargs=(os.getpid(),),
                 env={name: os.environ.get(name, "1") for name in _THREAD_COUNTS},
             )
         return self._pool
 
-    def wake(self) -> None:
+    def start(self) -> None:
         """Start the process and its imports, ahead of the first run."""
         self._started().submit(os.getpid)
 
-    def begin(self, job: "Job") -> "Future[Outcome]":
-        from baselines.experiments.running.jobs import carry_out
+    def submit(self, job: "Job") -> "Future[Outcome]":
+        from baselines.experiments.running.jobs import run_job
 
         future: Future[Outcome]
         try:
-            future = self._started().submit(carry_out, job)
+            future = self._started().submit(run_job, job)
         except BrokenExecutor:  # it died between runs, so no run is to blame
             self.kill()
-            future = self._started().submit(carry_out, job)
+            future = self._started().submit(run_job, job)
         return future
 
     def outcome(self, future: "Future[Outcome]") -> "Outcome":
@@ -67,7 +67,7 @@ class Worker:
         self.kill()
         return Outcome(failure=f"its process died\n\n{failure_text(error)}")
 
-    def retire(self) -> None:
+    def shutdown(self) -> None:
         """Let the process end by itself, once it is idle."""
         if self._pool is not None:
             self._pool.shutdown()
@@ -80,7 +80,7 @@ class Worker:
             self._pool = None
 
 
-def _settle_in(parent: int) -> None:
+def _initialize(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     # Loky makes itself the default, which the processes that a run starts could not find.
     multiprocessing.set_start_method("spawn", force=True)

@@ -9,8 +9,8 @@ import baselines
 import hetero_mazes as hm
 from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.results import Missing, load_results
-from baselines.experiments.running.jobs import Headway, Job, Outcome
-from baselines.experiments.running.progress import Forecast
+from baselines.experiments.running.jobs import Job, Outcome, Progress
+from baselines.experiments.running.progress import TimeEstimate
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import fill, sweep
 from baselines.runs.locking import locked
@@ -172,13 +172,13 @@ def test_time_left_is_known_from_checkpoints_before_any_run_ends(tmp_path):
     table = {"algorithms": [{"name": "joint-q", "total_steps": 1000}], "tasks": ["Doorway-v0"]}
     (condition,) = Study.from_table(table | {"seeds": 4}).conditions
     jobs = [Job(condition, seed, tmp_path) for seed in range(4)]
-    forecast = Forecast(jobs)
+    estimate = TimeEstimate(jobs)
     for job in jobs[:2]:
-        forecast.note(job, None, now=0)
-    assert forecast.seconds_left(now=10) is None
-    forecast.note(jobs[0], Headway(steps=300, seconds=30), now=30)
-    assert forecast.seconds_left(now=30) == 170  # two rounds of 100 s
+        estimate.note(job, None, now=0)
+    assert estimate.seconds_left(now=10) is None
+    estimate.note(jobs[0], Progress(steps=300, seconds=30), now=30)
+    assert estimate.seconds_left(now=30) == 170  # two rounds of 100 s
     for job in jobs[:3]:
-        forecast.note(job, Outcome(seconds=100), now=200)
-    forecast.note(jobs[3], None, now=200)
-    assert forecast.seconds_left(now=240) == 60
+        estimate.note(job, Outcome(seconds=100), now=200)
+    estimate.note(jobs[3], None, now=200)
+    assert estimate.seconds_left(now=240) == 60

@@ -79,7 +79,7 @@ def test_a_cancelled_run_is_tried_again_unless_it_has_used_up_its_tries(
 ):
     monkeypatch.setattr(cluster, "MOST_LOSSES", 1)
     study, heard = study_in(tmp_path, seeds=3), set()  # two stall, and the third is only queued
-    monkeypatch.setattr(SweepBar, "note", lambda self, job, news: heard.add(job))
+    monkeypatch.setattr(SweepBar, "note", lambda self, job, event: heard.add(job))
     with ThreadPoolExecutor() as thread:
         sweeping = thread.submit(sweep, study, tmp_path / "out", scheduler=dask.scheduler_address)
         try:
@@ -97,7 +97,7 @@ def test_a_cancelled_run_is_tried_again_unless_it_has_used_up_its_tries(
 
 @pytest.mark.parametrize("is_wanted", [True, False])
 def test_a_run_that_dies_as_its_worker_closes_has_not_failed(is_wanted, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(cluster, "POLL_SECONDS", 0)
     ended, died = futures.Future(), Outcome(failure="its process died")
     ended.set_result(died)
     worker = SimpleNamespace(begin=lambda job: ended, outcome=futures.Future.result)
@@ -106,7 +106,7 @@ def test_a_run_that_dies_as_its_worker_closes_has_not_failed(is_wanted, tmp_path
 
 
 def test_a_long_run_comes_home_at_a_checkpoint_and_sets_out_again(dask, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "SECONDS_A_LEG", 0)
+    monkeypatch.setattr(cluster, "SEGMENT_SECONDS", 0)
     study, out = study_in(tmp_path, seeds=1), tmp_path / "out"
     with ThreadPoolExecutor() as thread:
         sweeping = thread.submit(sweep, study, out, scheduler=dask.scheduler_address)
