@@ -11,8 +11,8 @@ from PIL import Image
 import baselines
 import hetero_mazes as hm
 from baselines.experiments.measuring.references import OPTIMUM, references
+from baselines.experiments.reporting.formatting import in_words
 from baselines.experiments.reporting.tables import to_markdown
-from baselines.experiments.reporting.wording import in_words
 from hetero_mazes.rendering import draw_image
 from hetero_mazes.rendering.palette import PAPER
 

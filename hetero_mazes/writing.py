@@ -99,8 +99,8 @@ def _require_place_for_a_file(path: Path) -> None:
 
 def _publish(drafts: Path, folder: Path, force: bool) -> None:
     files = sorted(filter(Path.is_file, drafts.rglob("*")))
-    new = {file.relative_to(drafts).as_posix(): _hash(file) for file in files}
-    old = {name: _hash(folder / name) for name in new if (folder / name).is_file()}
+    new = {file.relative_to(drafts).as_posix(): file_hash(file) for file in files}
+    old = {name: file_hash(folder / name) for name in new if (folder / name).is_file()}
     changed = [name for name in new if new[name] != old.get(name)]
     require_replaceable((folder / name for name in changed), force)
     for name in changed:
@@ -123,7 +123,7 @@ def _is_ours(path: Path) -> bool:
         for folder in path.parents  # any of them may have been the output folder
         for digest in _read_manifest(folder).get(path.relative_to(folder).as_posix(), ())
     ]
-    return bool(recorded) and path.is_file() and _hash(path) in recorded
+    return bool(recorded) and path.is_file() and file_hash(path) in recorded
 
 
 def _read_manifest(folder: Path) -> Manifest:
@@ -138,7 +138,7 @@ def _update_manifest(folder: Path, hashes: Manifest) -> None:
     write_text(folder / MANIFEST, json.dumps(kept | hashes, indent=1, sort_keys=True) + "\n")
 
 
-def _hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -9,8 +9,8 @@ import tyro
 import baselines
 from baselines.experiments.measuring.intervals import Estimate
 from baselines.experiments.reporting.figures import add_legend, saved_figure, scale_makespans
+from baselines.experiments.reporting.formatting import what_was_played, with_interval
 from baselines.experiments.reporting.tables import to_markdown
-from baselines.experiments.reporting.wording import what_was_played, with_interval
 from hetero_mazes.rendering import INK, agent_colour
 from hetero_mazes.writing import outputs
 

@@ -16,8 +16,8 @@ import tyro
 import baselines
 import hetero_mazes as hm
 from baselines.experiments.measuring.intervals import estimate
+from baselines.experiments.reporting.formatting import with_interval
 from baselines.experiments.reporting.tables import to_markdown
-from baselines.experiments.reporting.wording import with_interval
 
 Part = Literal["rooms", "small", "four", "slip", "ends", "door", "floors"]
 

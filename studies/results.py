@@ -8,8 +8,8 @@ import tyro
 
 import baselines
 from baselines.experiments.measuring.intervals import Estimate
+from baselines.experiments.reporting.formatting import NOTHING, with_interval
 from baselines.experiments.reporting.tables import to_markdown
-from baselines.experiments.reporting.wording import NOTHING, with_interval
 from baselines.experiments.results import load_results
 
 TABULAR = ["random", "independent-q", "joint-q", "entropy-q", "residual-q", "pmrl-om-q"]

@@ -125,7 +125,7 @@ def _folder_for(given: Path | None, *names: str) -> Iterator[Path]:
 
 
 def _print_result(run: "baselines.Run", folder: Path) -> None:
-    from baselines.cli.verdict import of_run
+    from baselines.cli.printing import of_run
 
     print(
         printable(
@@ -170,7 +170,7 @@ def evaluate(
     if greedy and no_greedy:
         raise ValueError("give --greedy or --no-greedy, not both")
     run = baselines.load(folder, import_algorithms=import_algorithms)
-    from baselines.cli.verdict import of_evaluation
+    from baselines.cli.printing import of_evaluation
 
     source = task or run.task
     if source is None:

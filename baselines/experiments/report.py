@@ -12,9 +12,9 @@ from baselines.experiments.measuring.measures import STREAK, TOLERANCE
 from baselines.experiments.reporting import tables
 from baselines.experiments.reporting.animations import NotAnimated, animate
 from baselines.experiments.reporting.figures import MOST_CURVES
+from baselines.experiments.reporting.formatting import in_words, without_blanks
 from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Picture, Section, picture_path, to_html
-from baselines.experiments.reporting.wording import in_words, without_blanks
 from baselines.experiments.results import Results, Runs, as_results
 from baselines.experiments.summary import by_run, over_seeds
 from baselines.wrappers import describe

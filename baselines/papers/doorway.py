@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from baselines.experiments.measuring.groups import Group, group_runs
 from baselines.experiments.measuring.intervals import estimate, share_of_runs
+from baselines.experiments.reporting.formatting import NOTHING, with_interval
 from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Section, picture_path
 from baselines.experiments.reporting.tables import to_text, write_table
-from baselines.experiments.reporting.wording import NOTHING, with_interval
 from baselines.experiments.results import Results
 from baselines.experiments.study import Study
 from baselines.papers import packaged_table

@@ -11,7 +11,7 @@ from baselines.experiments.measuring.groups import Group
 from baselines.experiments.measuring.intervals import estimate
 from baselines.experiments.measuring.measures import ends_optimal
 from baselines.experiments.measuring.phases import Phase
-from baselines.experiments.reporting.wording import what_was_played, with_interval
+from baselines.experiments.reporting.formatting import what_was_played, with_interval
 
 # The names in yielding.toml.
 MAIN, SIMPLE = "Yield-v0", "YieldSimple-v0"

@@ -16,6 +16,7 @@ from baselines.runs.record import Run
 from baselines.runs.storage import Folder, Header
 from baselines.runs.tables import EPISODE_COLUMNS, TEST_COLUMNS, places_of, to_frame
 from hetero_mazes.validation import located
+from hetero_mazes.writing import file_hash
 
 _task_from_toml = lru_cache(16)(hm.Task.from_toml)  # a sweep has many runs of each task
 
@@ -58,7 +59,7 @@ def run_of(header: Header, may_import: bool) -> Run:
 
 
 def _read_policy(path: Path, header: Header) -> Arrays:
-    if header.policy_hash and storage.file_hash(path) != header.policy_hash:
+    if header.policy_hash and file_hash(path) != header.policy_hash:
         raise ValueError(f"{path} is damaged: it is not as it was saved")
     return read_arrays(path)
 

@@ -3,7 +3,6 @@
 `run.json` is written first, to claim the folder, and again last, to say that the rest is whole.
 """
 
-import hashlib
 import itertools
 import json
 import math
@@ -21,7 +20,7 @@ from baselines.runs import migrations
 from baselines.runs.arrays import write_arrays
 from baselines.runs.locking import locked
 from hetero_mazes.validation import located, validated
-from hetero_mazes.writing import replacing, write_text
+from hetero_mazes.writing import file_hash, replacing, write_text
 
 if TYPE_CHECKING:
     from baselines.runs.record import Run
@@ -90,11 +89,6 @@ _IDENTITY = {"algorithm", "settings", "seed", "task", "wrappers"}
 
 def log_file(name: str) -> str:
     return f"log-{name}.csv"
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_header(folder: Folder) -> Header:

@@ -6,10 +6,10 @@ from pathlib import Path
 import tyro
 from PIL import Image
 
-from hetero_mazes.cli import words
+from hetero_mazes.cli import formatting
 from hetero_mazes.cli.findings import Findings, examine, in_a_table, in_full
 from hetero_mazes.cli.options import Source, check_output
-from hetero_mazes.cli.staging import SHOWN_OF_A_POOL, on_one_maze, started, titled_phases
+from hetero_mazes.cli.single_mazes import SHOWN_OF_A_POOL, on_one_maze, started, titled_phases
 from hetero_mazes.commands import Force
 from hetero_mazes.ground_truth.picture import draw_aliasing, draw_interference
 from hetero_mazes.planning.budget import DEFAULT_BUDGET
@@ -43,7 +43,7 @@ def analyze(
     whole_number(1 if cell_size is None else cell_size, "--cell-size", 1, LARGEST_CELL)
     task = source.load()
     pictures: list[Image.Image] = []
-    print(words.headline(task))
+    print(formatting.headline(task))
     for title, mazes in titled_phases(task):
         found = [examine(on_one_maze(task, maze), delay, teammates, budget) for maze in mazes]
         report = "\n".join(in_full(found[0])) if len(found) == 1 else in_a_table(found)

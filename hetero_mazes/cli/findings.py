@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hetero_mazes.cli import words
+from hetero_mazes.cli import formatting
 from hetero_mazes.formats.text import Cell
 from hetero_mazes.ground_truth.aliasing import Alias, Aliasing, aliasing
 from hetero_mazes.ground_truth.interference import interference_states
@@ -42,7 +42,7 @@ def examine(task: Task, delay: int, teammates: bool, budget: int) -> Findings:
 
 
 def in_full(found: Findings) -> Iterator[str]:
-    yield f"lower bound: {words.counted(lower_bound(found.task), 'step')}"
+    yield f"lower bound: {formatting.counted(lower_bound(found.task), 'step')}"
     yield from _price_in_words(found.price, found.task)
     if isinstance(found.interference, list):
         yield "interference states:"
@@ -60,16 +60,16 @@ def _price_in_words(price: Price | Refusal, task: Task) -> Iterator[str]:
     is_shared = task.mazes[0].shared_goals
     if not isinstance(price, Price):
         if isinstance(price, Unsolvable):
-            yield f"optimum: none; {words.no_plan(price, task)}"
+            yield f"optimum: none; {formatting.no_plan(price, task)}"
         else:
             yield f"optimum: unknown; {price}"
         if is_shared:
             yield "without a plan, each agent heads for its nearest goal below"
         return
-    yield f"optimum: {words.counted(price.optimum, 'step')}"
+    yield f"optimum: {formatting.counted(price.optimum, 'step')}"
     if is_shared:
-        yield f"selfish: {words.counted(price.selfish, 'step')}"
-        yield f"price of selfishness: {words.counted(price.steps, 'step')} (x{price.ratio:.2f})"
+        yield f"selfish: {formatting.counted(price.selfish, 'step')}"
+        yield f"price of selfishness: {formatting.counted(price.steps, 'step')} (x{price.ratio:.2f})"
     else:
         yield "price of selfishness: none, since each agent has its own goal"
 
@@ -89,7 +89,7 @@ def _alias_in_words(alias: Alias) -> str:
 
 
 def _by_agent(lines: list[list[str]]) -> str:
-    return words.columns(
+    return formatting.columns(
         [
             ("", "" if number else agent_letter(agent), line)
             for agent, own in enumerate(lines)
@@ -117,4 +117,4 @@ def in_a_table(pool: list[Findings]) -> str:
             row[5] = " ".join(map(agent_letter, needy)) or "-"
         rows.append(row)
     note = "\n? would pass --budget" if any("?" in row for row in rows) else ""
-    return words.columns(rows) + note
+    return formatting.columns(rows) + note

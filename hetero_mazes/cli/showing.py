@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from hetero_mazes.cli import words
+from hetero_mazes.cli import formatting
 from hetero_mazes.cli.options import Picture, Source, check_output
-from hetero_mazes.cli.staging import SHOWN_OF_A_POOL, started, titled_phases
+from hetero_mazes.cli.single_mazes import SHOWN_OF_A_POOL, started, titled_phases
 from hetero_mazes.commands import Force
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import get_task, task_names
@@ -22,8 +22,8 @@ def list_tasks() -> None:
     for name in task_names():
         task = get_task(name)
         counts = str(task.num_agents), str(len(task.pools))
-        rows.append((name, words.size_of(task), *counts, printable(task.description)))
-    print(words.columns(rows))
+        rows.append((name, formatting.size_of(task), *counts, printable(task.description)))
+    print(formatting.columns(rows))
 
 
 def show(source: Source, picture: Picture, out: Path | None = None, force: Force = False) -> None:
@@ -35,8 +35,8 @@ def show(source: Source, picture: Picture, out: Path | None = None, force: Force
     check_output(out, force, ".png")
     task = source.load()
     viewers = picture.viewers(task)
-    print(f"{words.headline(task)}\n{printable(task.description)}".strip(), end="\n\n")
-    print(words.rules_in_brief(task), end="\n\n")
+    print(f"{formatting.headline(task)}\n{printable(task.description)}".strip(), end="\n\n")
+    print(formatting.rules_in_brief(task), end="\n\n")
     scenes = (
         (title, started(task, maze, viewers).scene(viewers)) for title, maze in _shown_mazes(task)
     )

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hetero_mazes.cli import words
+from hetero_mazes.cli import formatting
 from hetero_mazes.cli.options import Picture, Source, check_output
-from hetero_mazes.cli.staging import started
+from hetero_mazes.cli.single_mazes import started
 from hetero_mazes.commands import Force
 from hetero_mazes.planning.budget import DEFAULT_BUDGET, Unsolvable
 from hetero_mazes.planning.distances import lower_bound
@@ -36,15 +36,17 @@ def solve_task(
     viewers = picture.viewers(task)
     bound = lower_bound(task)
     print(f"{printable(task.name)}, phase {task.phase or 0}")
-    print(f"lower bound: {words.counted(bound, 'step')}", flush=True)  # even if no plan is found
+    print(
+        f"lower bound: {formatting.counted(bound, 'step')}", flush=True
+    )  # even if no plan is found
     try:
         plan = solve(task, budget=budget)
     except Unsolvable as verdict:
-        raise Unsolvable(words.no_plan(verdict, task)) from None
-    print(f"optimum: {words.counted(plan.makespan, 'step')}")
+        raise Unsolvable(formatting.no_plan(verdict, task)) from None
+    print(f"optimum: {formatting.counted(plan.makespan, 'step')}")
     if task.max_cycles is not None and plan.makespan > task.max_cycles:
         print(f"no episode can finish within max_cycles={task.max_cycles}")
-    print("\n" + words.moves_by_agent(plan.actions, list(_replayed(task, plan, []))))
+    print("\n" + formatting.moves_by_agent(plan.actions, list(_replayed(task, plan, []))))
     if out is not None:
         with output_file(out, force) as draft:
             save_gif(_replayed(task, plan, viewers), draft, picture.cell_size)

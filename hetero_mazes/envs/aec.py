@@ -11,10 +11,10 @@ from hetero_mazes.registry import DEFAULT_TASK, TaskLike
 
 def env(task: TaskLike = DEFAULT_TASK, **keywords: Any) -> AECEnv:
     """A PettingZoo `AECEnv`. All agents move once the last has chosen."""
-    return TurnByTurn(parallel_env(task, **keywords))
+    return AecEnv(parallel_env(task, **keywords))
 
 
-class TurnByTurn(parallel_to_aec_wrapper):  # type: ignore[misc]
+class AecEnv(parallel_to_aec_wrapper):  # type: ignore[misc]
     """Checks each action as it is given: the wrapper alone would blame the last agent, for ever.
 
     It also checks the order of calls, as `OrderEnforcingWrapper` would at thrice a turn's cost.

@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, MultiDiscrete, Space, Tuple
 
 from hetero_mazes.engine.batch import INFO_KEYS
 from hetero_mazes.envs.adapter import Adapter
-from hetero_mazes.envs.copies import RENDER_FPS
+from hetero_mazes.envs.base import RENDER_FPS
 from hetero_mazes.envs.parallel import Infos, MazeEnv, Observations, parallel_env
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, JOINT_ENTRY_POINT, TaskLike, task_names

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from hetero_mazes.engine.batch import ALL_VALID, Outcome
-from hetero_mazes.envs.copies import Array, Copies
+from hetero_mazes.envs.base import Array, BaseEnv
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
@@ -31,10 +31,10 @@ def parallel_env(task: TaskLike = DEFAULT_TASK, **keywords: Any) -> "MazeEnv":
     return MazeEnv(get_task(task, **keywords))
 
 
-class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
+class MazeEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     """All agents act at once. `step` is tuned: in a small maze, Python is most of its cost."""
 
-    _DERIVED = (*Copies._DERIVED, "_actions", "_pack", "_outcome", "_rewards", "_infos", "_ended")
+    _DERIVED = (*BaseEnv._DERIVED, "_actions", "_pack", "_outcome", "_rewards", "_infos", "_ended")
 
     def __init__(self, task: Task) -> None:
         super().__init__(task, copies=1, pad_grids=False)
@@ -42,8 +42,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         # Called with the infos of every step, whatever wrappers then make of them.
         self.on_step: Callable[[Infos], None] | None = None
 
-    def _assemble(self) -> None:
-        super()._assemble()
+    def _build(self) -> None:
+        super()._build()
         count = self._task.num_agents
         self._names = tuple(self._spaces.agents)
         self._all_false = dict.fromkeys(self._names, False)
@@ -88,7 +88,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self.agents = list(self._names)
         if self.render_mode == "human":
             self.render()
-        output, infos = self._look()
+        output, infos = self._observe()
         return self._by_agent(output, infos[:, 0].T)
 
     def step(
@@ -103,9 +103,9 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         try:
             self._pack(self._actions, 0, *self._in_order(actions))
         except (LookupError, TypeError, struct.error):
-            self._take_irregular(actions)
+            self._check_each_action(actions)
         if len(actions) > len(names):
-            self._take_irregular(actions)
+            self._check_each_action(actions)
 
         output = np.empty(self._output_shape, self._spaces.dtype)
         invalid = self._kernels.step(
@@ -123,7 +123,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         rewards = dict(zip(names, self._rewards.tolist()))  # noqa: B905
         terminated, truncated = self._ended.tolist()
         if self._leave_on_arrival:
-            return self._dismiss_arrivals(observations, rewards, infos, truncated)
+            return self._remove_arrived_agents(observations, rewards, infos, truncated)
         if terminated or truncated:
             self.agents = []
             flags = dict.fromkeys(names, terminated), dict.fromkeys(names, truncated)
@@ -148,7 +148,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             )
         return number
 
-    def _take_irregular(self, actions: Mapping[str, Any]) -> None:
+    def _check_each_action(self, actions: Mapping[str, Any]) -> None:
         """The slow way, for a dict that is not simply one integer for each agent."""
         if not isinstance(actions, Mapping):
             raise TypeError(f"actions must be a dict by agent name, not {actions!r}") from None
@@ -177,7 +177,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             }
         return observations, infos
 
-    def _dismiss_arrivals(
+    def _remove_arrived_agents(
         self, observations: Observations, rewards: dict[str, float], infos: Infos, timed_out: bool
     ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
         """Under `finish="each"`, report on those who began the step, and keep those who go on."""

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from hetero_mazes.engine.batch import INFO_KEYS
 from hetero_mazes.envs.adapter import Adapter
-from hetero_mazes.envs.copies import Array
+from hetero_mazes.envs.base import Array
 from hetero_mazes.envs.vector import Info, VectorEnv
 from hetero_mazes.limits import MAX_OBSERVATION_BYTES
 from hetero_mazes.task import KEYWORDS

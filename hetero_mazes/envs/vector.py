@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hetero_mazes.engine.arrays import State
 from hetero_mazes.engine.batch import ALL_VALID, INFO_KEYS, InfoArray, Outcome, check_actions
+from hetero_mazes.envs.base import Array, BaseEnv
 from hetero_mazes.envs.buffer_pool import BufferPool
-from hetero_mazes.envs.copies import Array, Copies
 from hetero_mazes.envs.thread_pool import ThreadPool
 from hetero_mazes.floor import Bools
 from hetero_mazes.maze import Maze
@@ -32,13 +32,13 @@ def vector_env(
     return VectorEnv(get_task(task, **keywords), num_envs, num_threads)
 
 
-class VectorEnv(Copies):
+class VectorEnv(BaseEnv):
     """Arrays have the axes `(num_envs, agents, ...)`. A finished copy restarts in the same step.
 
     After `reset(seed=s)`, copy i plays as a single env would after `reset(seed=s + i)`.
     """
 
-    _DERIVED = (*Copies._DERIVED, "_buffers", "_pool", "_shares")
+    _DERIVED = (*BaseEnv._DERIVED, "_buffers", "_pool", "_shares")
 
     def __init__(self, task: Task, num_envs: int = 1, num_threads: int = 1) -> None:
         if task.finish == "each":
@@ -48,20 +48,20 @@ class VectorEnv(Copies):
         super().__init__(task, copies, pad_grids=True)
         self._shape = copies, task.num_agents, *self._spaces.padded_shape
 
-    def _assemble(self) -> None:
-        super()._assemble()
+    def _build(self) -> None:
+        super()._build()
         self._buffers = BufferPool(self._output_shape, self._spaces.dtype)
         self._pool = ThreadPool()
 
     def _bind(self) -> None:
         super()._bind()
-        bounds = [self._copies * i // self._threads for i in range(self._threads + 1)]
+        bounds = [self._num_envs * i // self._threads for i in range(self._threads + 1)]
         worlds = [self._world, *(self._new_world() for _ in range(self._threads - 1))]
         self._shares = list(zip(worlds, pairwise(bounds), strict=True))
 
     @property
     def num_envs(self) -> int:
-        return self._copies
+        return self._num_envs
 
     @property
     def num_agents(self) -> int:
@@ -75,7 +75,7 @@ class VectorEnv(Copies):
     @property
     def mazes(self) -> list[Maze]:
         """The maze of each copy's present episode."""
-        return [self._maze(copy) for copy in range(self._copies)]
+        return [self._maze(copy) for copy in range(self._num_envs)]
 
     @property
     def positions(self) -> NDArray[np.int64]:
@@ -101,7 +101,7 @@ class VectorEnv(Copies):
 
     def _present(self) -> tuple[Array, Info]:
         self._final.episodes["steps"] = 0
-        observations, infos = self._look()
+        observations, infos = self._observe()
         return observations.reshape(self._shape), _by_key(infos)
 
     def present_info(self) -> Info:
@@ -115,10 +115,10 @@ class VectorEnv(Copies):
         self._require_reset("step()")
         chosen = self._integer_array(actions)
         observations, final_observations = self._buffers.empty(), self._buffers.mostly_zeros()
-        rewards, ended = np.empty(chosen.shape), np.empty((2, self._copies), bool)
+        rewards, ended = np.empty(chosen.shape), np.empty((2, self._num_envs), bool)
         infos = np.empty(self._info_shape, np.int32)
 
-        total = self._total_steps + self._copies
+        total = self._total_steps + self._num_envs
         invalid = self._play(
             (chosen, Outcome(rewards, ended, infos), observations, final_observations), total
         )
@@ -146,7 +146,7 @@ class VectorEnv(Copies):
 
     def _play(self, arrays: tuple[Any, ...], total: int) -> int:
         if self._threads == 1:
-            return self._kernels.step(self._world, *arrays, (0, self._copies), total)
+            return self._kernels.step(self._world, *arrays, (0, self._num_envs), total)
         self._pool.wait()
         invalid = check_actions(self._world, arrays[0])  # before any thread moves
         if invalid == ALL_VALID:

@@ -17,8 +17,8 @@ from hetero_mazes.rendering.boards import (
     view_board,
     view_heading,
 )
+from hetero_mazes.rendering.fonts import write
 from hetero_mazes.rendering.layout import Layout, Slot, lay_out, refuse_oversized
-from hetero_mazes.rendering.lettering import write
 from hetero_mazes.rendering.palette import FAINT_INK, INK, PAPER, WALL, agent_colour
 from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.rendering.sprites import sprite

@@ -5,7 +5,7 @@ from math import ceil, isqrt, sqrt
 from typing import NamedTuple
 
 from hetero_mazes.rendering.boards import WIDEST_STEP, key_entries, shown_viewers, view_heading
-from hetero_mazes.rendering.lettering import LINE_HEIGHT, text_mask
+from hetero_mazes.rendering.fonts import LINE_HEIGHT, text_mask
 from hetero_mazes.rendering.scene import Scene
 from hetero_mazes.validation import whole_number
 

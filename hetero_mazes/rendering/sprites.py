@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from hetero_mazes.rendering.boards import Kind, Mark
 from hetero_mazes.rendering.cache import cached_images
-from hetero_mazes.rendering.lettering import font
+from hetero_mazes.rendering.fonts import font
 from hetero_mazes.rendering.palette import COLLISION, NEUTRAL, PAPER, ink_on, mixed, on_paper
 
 SMALLEST_MARK = 10  # pixels: on a large map, marks outgrow their cells and stay visible

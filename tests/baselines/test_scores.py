@@ -14,8 +14,8 @@ import baselines
 import hetero_mazes as hm
 from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.reporting import figures
+from baselines.experiments.reporting.formatting import in_words
 from baselines.experiments.reporting.learning_curves import learning_figure
-from baselines.experiments.reporting.wording import in_words
 from tests.stage import LEFT, RIGHT, STOP, wrapped
 
 NEAR, FAR, BACK = map(hm.Maze.from_text, ("A.a...", "A....a", "a..A.."))

@@ -53,7 +53,7 @@ class Parallel:
         return [*map(tuple, self.env.unwrapped.positions.reshape(-1, 2).tolist())]
 
 
-class TurnByTurn(Parallel):
+class AecEnv(Parallel):
     make = staticmethod(lambda task, **keywords: aec_to_parallel(hm.env(task, **keywords)))
 
 
@@ -96,7 +96,7 @@ class Sb3(Parallel):
         return views, rewards.tolist(), dones[0], raw
 
 
-@pytest.fixture(params=[Parallel, TurnByTurn, Joint, Vector, Sb3])
+@pytest.fixture(params=[Parallel, AecEnv, Joint, Vector, Sb3])
 def interface(request):
     return request.param
 

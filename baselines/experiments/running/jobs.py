@@ -12,7 +12,7 @@ from baselines.experiments.study import Condition
 from baselines.runs import storage
 from baselines.training import plan_run, resume, train
 
-POLL_SECONDS = 0.5  # at the progress of the runs that are under way
+POLL_SECONDS = 0.5  # between reads of the running jobs' progress
 
 
 @dataclass(frozen=True, eq=False)

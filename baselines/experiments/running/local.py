@@ -20,7 +20,7 @@ from baselines.training import train
 def run_here(
     jobs: Sequence[Job], at_once: int | None
 ) -> Generator[tuple[Job, JobEvent], None, None]:
-    """The events of runs as they come. Only a free worker is given one, so long runs spread evenly."""
+    """The events of runs as they come. Only a free worker gets a run, so long ones spread out."""
     waiting = deque(jobs)
     running: dict[Future[Outcome], tuple[Worker, Job]] = {}
     idle = [Worker() for _ in range(min(at_once or _fitting_the_cores(jobs), len(jobs)))]

@@ -15,9 +15,9 @@ from baselines import Run
 from baselines.experiments.measuring.curves import STEPS
 from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.reporting import figures, tables
+from baselines.experiments.reporting.formatting import in_words
 from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Section
-from baselines.experiments.reporting.wording import in_words
 from baselines.experiments.results import Missing, Results
 
 LABELS = ["<script>alert(1)</script>", r"_$\nocommand{$ & 5% #1", "=1+1|*b* [a](b)", "../../up"]

@@ -1,4 +1,4 @@
-"""Copies of a task on the engine: the arrays and bookkeeping under every env interface."""
+"""The base of every env interface: the engine's arrays, and the checks on all that enters them."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -33,10 +33,10 @@ Array = NDArray[Any]
 RENDER_FPS = 4
 
 
-class Copies:
+class BaseEnv:
     """A batch of copies that share one count of steps. A single env is a batch of one."""
 
-    # What `_assemble` makes, which a pickle leaves out.
+    # What `_build` makes, which a pickle leaves out.
     _DERIVED: tuple[str, ...] = (
         "_layout",
         "_sensor_tables",
@@ -51,7 +51,7 @@ class Copies:
     _seed: int | None = None
 
     def __init__(self, task: Task, copies: int, pad_grids: bool) -> None:
-        self._task, self._copies, self._pad_grids = task, copies, pad_grids
+        self._task, self._num_envs, self._pad_grids = task, copies, pad_grids
         self._spaces = Spaces(task, copies)
         self._max_cycles = step_limit(task)
         self._total_steps = 0
@@ -65,19 +65,19 @@ class Copies:
             "render_fps": RENDER_FPS,
             "is_parallelizable": True,
         }
-        self._assemble()
+        self._build()
 
-    def _assemble(self) -> None:
+    def _build(self) -> None:
         shape = self._spaces.padded_shape
         self._layout = engine.build_layout(self._task)
         self._sensor_tables = engine.build_sensor_tables(
             self._task, shape[1:] if self._pad_grids else None
         )
-        self._state = engine.build_state(self._layout, self._copies)
-        self._final = engine.build_state(self._layout, self._copies)
+        self._state = engine.build_state(self._layout, self._num_envs)
+        self._final = engine.build_state(self._layout, self._num_envs)
         self._kernels = kernels_for(self._layout, self._sensor_tables, self._spaces.dtype.name)
-        self._output_shape = self._copies, self._task.num_agents, math.prod(shape)
-        self._info_shape = len(INFO_KEYS), self._copies, self._task.num_agents
+        self._output_shape = self._num_envs, self._task.num_agents, math.prod(shape)
+        self._info_shape = len(INFO_KEYS), self._num_envs, self._task.num_agents
         self._bind()
 
     def _bind(self) -> None:
@@ -104,7 +104,7 @@ class Copies:
         self._has_reset = True
 
     def _seed_engine(self, seed: int | None) -> None:
-        self._state.episodes["stream"] = engine.new_streams(seed, self._copies)
+        self._state.episodes["stream"] = engine.new_streams(seed, self._num_envs)
         self._seed = seed
 
     def _in_layout(self, indices: Array) -> Array:
@@ -117,7 +117,7 @@ class Copies:
             )
         return np.asarray(indices + pool["first_maze"], np.int64)
 
-    def _look(self) -> tuple[Array, InfoArray]:
+    def _observe(self) -> tuple[Array, InfoArray]:
         observations = np.empty(self._output_shape, self._spaces.dtype)
         infos = np.empty(self._info_shape, np.int32)
         self._kernels.observe(self._world, observations, infos)
@@ -179,9 +179,9 @@ class Copies:
             self._pinned_mazes = None
             return
         indices = [whole_number(each, "a maze's index") for each in np.ravel(index).tolist()]
-        if len(indices) not in (1, self._copies):
-            raise ValueError(f"give one index, or one for each of {self._copies} copies")
-        self._pinned_mazes = np.resize(indices, self._copies)
+        if len(indices) not in (1, self._num_envs):
+            raise ValueError(f"give one index, or one for each of {self._num_envs} copies")
+        self._pinned_mazes = np.resize(indices, self._num_envs)
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self._spaces.observation(agent)
@@ -212,7 +212,7 @@ class Copies:
     def scene(self, views: bool | Iterable[str] = False, copy: int = 0) -> Scene:
         """What a renderer draws. `views` adds what all agents see, or the named ones."""
         self._require_reset("rendering")
-        copy = whole_number(copy, "copy", most=self._copies - 1)
+        copy = whole_number(copy, "copy", most=self._num_envs - 1)
         if isinstance(views, bool):
             views = self._spaces.agents if views else ()
         viewers = [*map(self._spaces.number, [views] if isinstance(views, str) else views)]
@@ -233,7 +233,7 @@ class Copies:
         return take_snapshot(self._state) | {"total_steps": np.array([self._total_steps])}
 
     def _restore(self, snapshot: Mapping[str, Array]) -> None:
-        state = read_snapshot(snapshot, self._layout, self._copies)
+        state = read_snapshot(snapshot, self._layout, self._num_envs)
         self.total_steps = next(np.ravel(snapshot.get("total_steps", ())).flat, -1)
         self._state, self._has_reset = state, True
         self._bind()
@@ -245,6 +245,8 @@ class Copies:
     def __setstate__(self, kept: dict[str, Any]) -> None:
         vars(self).update(kept)
         snapshots = vars(self).pop("_snapshots")
-        self._assemble()
-        self._state, self._final = (read_snapshot(s, self._layout, self._copies) for s in snapshots)
+        self._build()
+        self._state, self._final = (
+            read_snapshot(s, self._layout, self._num_envs) for s in snapshots
+        )
         self._bind()
