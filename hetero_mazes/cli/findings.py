@@ -69,7 +69,8 @@ def _price_in_words(price: Price | Refusal, task: Task) -> Iterator[str]:
     yield f"optimum: {formatting.counted(price.optimum, 'step')}"
     if is_shared:
         yield f"selfish: {formatting.counted(price.selfish, 'step')}"
-        yield f"price of selfishness: {formatting.counted(price.steps, 'step')} (x{price.ratio:.2f})"
+        steps = formatting.counted(price.steps, "step")
+        yield f"price of selfishness: {steps} (x{price.ratio:.2f})"
     else:
         yield "price of selfishness: none, since each agent has its own goal"
 
@@ -83,7 +84,9 @@ def _aliasing_in_words(own: Aliasing) -> list[str]:
 
 def _alias_in_words(alias: Alias) -> str:
     pairs = zip(alias.actions, alias.cells, strict=True)
-    moves = ", ".join(f"{words.ACTION_NAMES[action]} at {_spelt(cell)}" for action, cell in pairs)
+    moves = ", ".join(
+        f"{formatting.ACTION_NAMES[action]} at {_spelt(cell)}" for action, cell in pairs
+    )
     blocks = " ".join(map(_spelt, alias.blocks))
     return f"  {'block' if len(alias.blocks) == 1 else 'blocks'} {blocks}: {moves}"
 
