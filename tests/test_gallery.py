@@ -25,7 +25,10 @@ def with_scores(tmp_path_factory):
 
 
 def test_scores_go_under_their_own_task(with_scores):
-    assert "| planner | 0 | 100% | 13.0 | 1 of 1 |" in with_scores["Doorway-v0"]
+    assert (
+        "| planner | 0 | greedy (32 test episodes) | 100% | 13.0 | 1 of 1 |"
+        in with_scores["Doorway-v0"]
+    )
     assert "planner" not in with_scores["Yield-v0"]
     assert "| 1 | 10,000,000 | 1 | 12 | 12 | 14 |" in with_scores["Yield-v0"]
 
