@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
-from baselines.arena import Source, adapted, in_form_of, resolve, task_beneath
+from baselines.arena import Source, adapted, in_form_of, resolve, task_beneath, task_of
+from baselines.env_copies import NotCopyable, copy_of, require_true_copies
 from baselines.playing import MonitoredEnv, play_episode
 from baselines.runs.loading import load
 from baselines.runs.record import Run
 from baselines.runs.storage import Folder
 from baselines.runs.tables import episode_columns, to_frame
 from baselines.seeds import LEARNER_STREAM, derived_seed
-from baselines.tester import GREEDY, SAMPLED, Tester, around, list_seed
+from baselines.tester import GREEDY, SAMPLED, Tester, foreign_step_limit, list_seed
 from baselines.wrappers import WrapperLike, wrap
 from hetero_mazes.rendering import Scene
 from hetero_mazes.validation import whole_number
@@ -62,16 +64,17 @@ def replay(
 ) -> list[Scene]:
     """An episode on the first maze of `evaluate`'s list, as a scene for each moment."""
     tester, _ = _tester_for(run, task, None)
-    greedy, env = _way(run, tester, greedy) == GREEDY, tester.spare_env()
-    if (beneath := task_beneath(env)) is None:
-        raise ValueError("only mazes can be drawn, and this env is not one")
-    maze_env, seed = env.unwrapped, list_seed(whole_number(seed, "seed"))
-    maze_env.pin_phase(min(tester.phase, len(beneath.changes)))
-    maze_env.pin_maze(0)
-    maze_env.reset(seed=seed)
-    scenes = [maze_env.scene(views)]
-    maze_env.on_step = lambda _: scenes.append(maze_env.scene(views))
-    play_episode(MonitoredEnv(env), run.policy, (seed, derived_seed(seed, LEARNER_STREAM)), greedy)
+    greedy, seed = _way(run, tester, greedy) == GREEDY, list_seed(whole_number(seed, "seed"))
+    with tester.env_in_phase() as env:
+        if task_beneath(env) is None:
+            raise ValueError("only mazes can be drawn, and this env is not one")
+        maze_env = env.unwrapped
+        maze_env.pin_maze(0)
+        maze_env.reset(seed=seed)
+        scenes = [maze_env.scene(views)]
+        maze_env.on_step = lambda _: scenes.append(maze_env.scene(views))
+        seeds = seed, derived_seed(seed, LEARNER_STREAM)
+        play_episode(MonitoredEnv(env), run.policy, seeds, greedy)
     return scenes
 
 
@@ -88,15 +91,32 @@ def _tester_for(
     if source is None:
         raise ValueError(f"this run was trained on {run.env_name}, which it does not hold; pass it")
     env = resolve(source)
-    if isinstance(env, hm.Task):
-        if wrappers is None and run.wrappers:
-            trained_in = run.wrapped_env()
-            task = in_form_of(task_beneath(trained_in), env)
-            env = trained_in if task == task_beneath(trained_in) else around(trained_in, task)
-        else:
-            env = wrap(hm.parallel_env(adapted(env, run.learner)), wrappers or [])[0]
+    if not isinstance(env, hm.Task):
+        if wrappers:
+            raise ValueError("wrappers= goes with a task; wrap another env yourself")
+    elif wrappers is None and run.wrappers:
+        env = _in_own_wrappers(run, env)
+    else:
+        env = wrap(hm.parallel_env(adapted(env, run.learner)), wrappers or [])[0]
     if not getattr(run.policy, "fits_any_env", False):
         run.require_fit(env)
-    tester = Tester.of(env, run.last_phase)
-    tester.may_use_env = True
+    task = task_beneath(env)
+    limit = hm.step_limit(task) if task else foreign_step_limit(run.episodes["steps"].to_numpy())
+    tester = Tester(task, run.last_phase, limit, None if task_of(env) else env)
+    try:
+        if not task_of(env):
+            require_true_copies(env, run.policy)
+    except NotCopyable:
+        tester.copies_env = False
     return tester, list(env.possible_agents)
+
+
+def _in_own_wrappers(run: Run, task: hm.Task) -> ParallelEnv:
+    trained_in = run.wrapped_env()
+    if (played := in_form_of(task_beneath(trained_in), task)) == task_beneath(trained_in):
+        return trained_in
+    try:
+        require_true_copies(trained_in, run.policy)
+    except NotCopyable as reason:
+        raise ValueError(f"{reason}; for another task, give wrappers= or a wrapped env") from None
+    return copy_of(trained_in, played)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from baselines.algorithm import Arrays, ByAgent, Policy
+from baselines.algorithm import Arrays, ByAgent, Episodes, Policy
 from baselines.arena import task_beneath
 from baselines.episode_statistics import INFO_KEYS, UNKNOWN, EpisodeStatistics
+from hetero_mazes.limits import MAX_COUNT
 
 # What a learner may know of its info; the rest is for measurement.
 PERMITTED_INFOS = ("active", "arrived", "collided", "goal")
@@ -23,13 +24,20 @@ class MonitoredEnv:
     """Steps `env`, checks what it gives, and keeps the account of its episode.
 
     A maze is scored by its own steps, since wrappers may skip some, or call a time-out an end.
+    An episode counts as over after `most_steps`, for an env that has no limit of its own.
     """
 
-    def __init__(self, env: ParallelEnv) -> None:
+    def __init__(self, env: ParallelEnv, most_steps: int = MAX_COUNT) -> None:
         self.env, task = env, task_beneath(env)
         self._maze = env.unwrapped if task else None
-        self._statistics = EpisodeStatistics(task, 1, len(env.possible_agents))
+        self._most_steps = most_steps
+        self._agents = task.num_agents if task else len(env.possible_agents)  # some may be hidden
+        self._statistics = EpisodeStatistics(task, 1, self._agents)
         self._facts: list[Any] = []  # by step, agent and key
+
+    @property
+    def is_over(self) -> bool:
+        return not self.env.agents or len(self._facts) >= self._most_steps
 
     def reset(self, seed: int | None) -> tuple[ByAgent, ByAgent]:
         self._facts.clear()
@@ -74,14 +82,34 @@ class MonitoredEnv:
 
     def episode(self, steps_before: int = 0) -> Arrays:
         """The episode that has just ended, as one row."""
-        facts = np.array(self._facts).reshape(-1, 1, len(self._returns), len(INFO_KEYS))
+        facts = np.array(self._facts).reshape(-1, 1, self._agents, len(INFO_KEYS))
         infos = {key: facts[..., place] for place, key in enumerate(INFO_KEYS)}
         ended = np.arange(len(facts)) == len(facts) - 1
         row = self._statistics.add(steps_before, np.zeros(facts.shape[:3]), ended, infos)
-        row["returns"][:] = list(self._returns.values())  # as the wrappers paid them
+        row["returns"] = np.array([[*self._returns.values()]])  # as the wrappers paid them
         if self._maze is None:
             row["success"][:] = all(self._successes.values()) if self._successes else UNKNOWN
         return row
+
+
+class MazeCounter:
+    """Corrects what a user's algorithm reports, by the steps of the maze beneath its wrappers."""
+
+    def __init__(self, env: ParallelEnv) -> None:
+        self._maze = env.unwrapped
+        self._total_steps, self._unreported = self._maze.total_steps, 0
+
+    def corrected(self, episodes: Episodes) -> Episodes:
+        """It can tell only of a single episode that the maze has just played."""
+        steps = self._maze.total_steps - self._total_steps
+        self._total_steps += steps
+        has_ended = np.size(episodes.get("steps", ())) == 1 and steps and not self._maze.agents
+        if has_ended and (scene := self._maze.scene()).steps == steps:
+            self._unreported += steps - np.sum(episodes["steps"])
+            episodes = {**episodes, "steps": steps, "success": (scene.held_goals >= 0).all()}
+        if "total_steps" not in episodes:  # which the recorder refuses
+            return episodes
+        return {**episodes, "total_steps": np.add(episodes["total_steps"], self._unreported)}
 
 
 def play_episode(
@@ -96,7 +124,7 @@ def play_episode(
     env = monitored.env
     observations, infos = monitored.reset(seeds[0])
     policy.reset(env, seeds[1])
-    while env.agents:
+    while not monitored.is_over:
         _require_all(env.agents, observations, "gave no observation to")
         seen = {agent: observations[agent] for agent in env.agents}
         known = {agent: _permitted(infos.get(agent, {})) for agent in env.agents}

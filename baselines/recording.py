@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Counts, Episodes, Policy
-from baselines.arena import task_beneath
+from baselines.arena import task_beneath, task_of
 from baselines.catalog import BUILT_IN
 from baselines.episode_statistics import UNKNOWN, EpisodeStatistics, no_episodes
 from baselines.monitors import Monitor
+from baselines.playing import MazeCounter
 from baselines.runs.arrays import fill
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
 from baselines.runs.record import Run
@@ -44,6 +45,7 @@ class RunRecorder:
         self._run, self._checkpoints, self._monitors = run, checkpoints, monitors
         self._agents, self._task = list(env.possible_agents), task_beneath(env)
         self._trusted = run.algorithm in BUILT_IN  # these report the engine's own phase and maze
+        self._maze_counter = MazeCounter(env) if self._task and not task_of(env) else None
         self._statistics: EpisodeStatistics | None = None
         self._began, self._steps = time.monotonic(), 0
         empty = episode_columns(no_episodes(len(self._agents)), self._agents)
@@ -74,12 +76,17 @@ class RunRecorder:
         if not self._task:
             episodes = {"success": UNKNOWN, **episodes}
         elif not self._trusted:
+            episodes = self._maze_counter.corrected(episodes) if self._maze_counter else episodes
             episodes = {**episodes, **places_of(episodes, self._task)}
         before = self._counts
         columns = episode_columns(episodes, self._agents, first=before.episodes)
         if len(columns["steps"]):
             self._record(columns)
-        self._advance(before, max(total_steps or 0, int(columns["total_steps"].max(initial=0))))
+        steps = max(total_steps or 0, int(columns["total_steps"].max(initial=0)))
+        if total_steps is None and self._phase > self._schedule.phase_at(before.steps):
+            self._steps = max(self._steps, steps)  # too late to test: it has learnt a later phase
+        else:
+            self._advance(before, steps)
 
     def _record(self, columns: Arrays) -> None:
         before = self._tables[EPISODES].length
@@ -88,6 +95,7 @@ class RunRecorder:
             monitor.show_episodes(columns)
         phases = np.maximum(np.maximum.accumulate(columns["phase"]), self._phase)
         self._phase = int(phases[-1])
+        self._tests.longest_episode = max(self._tests.longest_episode, columns["steps"].max())
         first_due = self._schedule.next_evaluation(before) - 1 - before
         for row in range(first_due, len(phases), self._schedule.eval_every or 1):
             self._tests.evaluate(before + row, columns["total_steps"][row], int(phases[row]))

@@ -1,6 +1,7 @@
 """The floor and the ceiling: agents that act at random, and agents that follow the optimal plan."""
 
 from functools import lru_cache
+from itertools import cycle
 from typing import Any, ClassVar
 
 import numpy as np
@@ -88,13 +89,16 @@ class PlannerPolicy:
         task = task_beneath(env)
         if task is None:
             raise ValueError("the planner needs a maze, and this env is not one")
-        if task.slip and task.on_goal == "roam" and env.unwrapped.maze.shared_goals:
+        roams_shared = task.on_goal == "roam" and env.unwrapped.maze.shared_goals
+        if task.slip and roams_shared:
             raise ValueError("the planner cannot replan after slips with roaming on shared goals")
         self._env, self._task = env.unwrapped, task
-        self._rest_of_plan = iter(self._solve(self._env.maze))
+        # A wrapper may change actions, as a slip does.
+        self._replans = bool(task.slip) or (env is not self._env and not roams_shared)
+        self._rest_of_plan = cycle(self._solve(self._env.maze))
 
     def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
-        actions = self._replanned() if self._task.slip else next(self._rest_of_plan)
+        actions = self._replanned() if self._replans else next(self._rest_of_plan)
         by_name = dict(zip(self._env.possible_agents, actions, strict=True))
         return {agent: by_name[agent] for agent in observations}
 

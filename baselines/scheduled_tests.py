@@ -1,12 +1,10 @@
 """What `train` plays besides training, and when. Counts decide it, and never the clock."""
 
 import copy
-import random
-import sys
 import warnings
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 
 import numpy as np
@@ -16,10 +14,11 @@ import hetero_mazes as hm
 from baselines.algorithm import Arrays, Counts, Policy
 from baselines.arena import as_played, task_beneath, task_of
 from baselines.catalog import BUILT_IN
+from baselines.env_copies import NotCopyable, keeping_random_streams, require_true_copies
 from baselines.runs.record import Run
 from baselines.runs.tables import GrowingTable, columns_of_test, episode_columns
 from baselines.seeds import EVALUATION_STREAM, derived_seed
-from baselines.tester import GREEDY, MOST_TRAINING_MAZES, NotCopyable, Tester, ways_of
+from baselines.tester import GREEDY, MOST_TRAINING_MAZES, Tester, foreign_step_limit, ways_of
 from hetero_mazes.limits import MAX_COUNT
 
 
@@ -77,8 +76,16 @@ class ScheduledTests:
         self._agents, self._env = list(env.possible_agents), None if task_of(env) else env
         self._tasks = [task_beneath(env), *(as_played(t, run.learner, env) for t in run.test_tasks)]
         self._step_limits = [hm.step_limit(task) if task else 0 for task in self._tasks]
-        self._tester = cache(self._new_tester)
+        self._cached_tester = cache(self._new_tester)
+        self.longest_episode, self._copies_env = 0, True
         self._is_ours = run.algorithm in BUILT_IN and not self._env
+
+    def _tester(self, number: int, training_phase: int) -> Tester:
+        tester = self._cached_tester(number, training_phase)
+        tester.copies_env = self._copies_env
+        if self._tasks[0] is None:
+            tester.step_limit = foreign_step_limit(self.longest_episode)
+        return tester
 
     def _new_tester(self, number: int, training_phase: int) -> Tester:
         task = self._tasks[number]
@@ -119,14 +126,26 @@ class ScheduledTests:
         steps, phases = map(self._tests.column, ("total_steps", "training_phase"))
         # A test that fell due at the very end may be of these same weights.
         self._tests.cut(int(np.sum((steps < now.steps) | (phases != phase))))
-        earlier = np.unique(phases).tolist()
-        self._tester(0, phase).may_use_env = True
         with self._apart_from_training():
+            self._check_copies(policy)
+            earlier = np.unique(self._tests.column("training_phase")).tolist()
             self._whole_tests(policy, now, phase)
             for each in earlier:
                 if each != phase:
                     way, played = self._tester(0, each).test(policy, MOST_TRAINING_MAZES)
                     self._add(played, now, 0, phase, way, is_whole=True)
+
+    def _check_copies(self, policy: Policy) -> None:
+        """If they are false, so were the tests so far, and the last is played in the env itself."""
+        try:
+            if self._env:
+                require_true_copies(self._env, policy)
+        except NotCopyable as reason:
+            if self._tests.length or self._run.test_tasks:
+                message = f"{reason}, so it is tested only at the end, and only on its own task"
+                warnings.warn(message, stacklevel=1)
+            self._tests.cut(0)
+            self._tasks, self._copies_env = self._tasks[:1], False
 
     def _whole_tests(self, policy: Policy, now: Counts, phase: int) -> None:
         for number in range(len(self._tasks)):
@@ -151,9 +170,7 @@ class ScheduledTests:
     @contextmanager
     def _apart_from_training(self) -> Iterator[None]:
         """A test draws nothing from training's random streams, and its failure loses no run."""
-        with ExitStack() as stack:
-            for restore, state in [] if self._is_ours else _global_streams():
-                stack.callback(restore, state)
+        with nullcontext() if self._is_ours else keeping_random_streams():
             try:
                 yield
             except Exception as error:
@@ -171,14 +188,3 @@ def _frozen(policy: Policy) -> Policy:
         return copy.deepcopy(policy)
     except Exception:
         return policy
-
-
-def _global_streams() -> list[tuple[Callable[..., object], object]]:
-    """How to set each back, and to what."""
-    streams: list[tuple[Callable[..., object], object]] = [
-        (random.setstate, random.getstate()),
-        (np.random.set_state, np.random.get_state()),  # noqa: NPY002
-    ]
-    if torch := sys.modules.get("torch"):
-        streams.append((torch.set_rng_state, torch.get_rng_state()))
-    return streams

@@ -11,7 +11,7 @@ from hetero_mazes.validation import Positive
 
 T = TypeVar("T")
 
-DEFAULT_EPISODES = 400
+DEFAULT_EPISODES, DEFAULT_TESTS = 400, 20
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))

@@ -3,36 +3,43 @@
 Episode i of a list seeds its env with the list's seed plus i, whichever loop plays it.
 """
 
-import copy
 import dataclasses
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from itertools import groupby
 from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import ActsInBatch, Arrays, PlaysFast, Policy
-from baselines.arena import task_beneath, task_of
+from baselines.env_copies import copy_of, restoring
 from baselines.episode_statistics import EpisodeStatistics, joined
 from baselines.playing import MonitoredEnv, play_episode
 from baselines.runs.tables import checked_columns
 from baselines.seeds import EVALUATION_STREAM, LEARNER_STREAM, derived_seed
+from hetero_mazes.limits import MAX_COUNT
 
 GREEDY, SAMPLED = WAYS = "greedy", "sampled"
 LEAST_EPISODES = 32
 MOST_TRAINING_MAZES = 128
 SHORT_EPISODES, SHORT_EPISODES_IF_RANDOM = 4, 16
 _SCORING, _CHOOSING = range(2)  # the purposes of a list, which keep their seeds apart
+_LEAST_FOREIGN_LIMIT, _FOREIGN_LIMIT_FACTOR = 1000, 10
 _BATCH_BYTES, _MOST_COPIES = 2**25, 1024
 _NOT_RULES = "mazes", "changes", "phase", "max_cycles", "render_mode"
 _RULES = [field.name for field in dataclasses.fields(hm.Task) if field.name not in _NOT_RULES]
 
 
-class NotCopyable(ValueError):
-    """Playing in the env itself would disturb training."""
+def foreign_step_limit(episode_lengths: ArrayLike) -> int:
+    """The step limit for another library's env, where a policy might otherwise loop for ever."""
+    return max(
+        _LEAST_FOREIGN_LIMIT, _FOREIGN_LIMIT_FACTOR * int(np.max(episode_lengths, initial=0))
+    )
 
 
 def ways_of(policy: Policy) -> tuple[str, ...]:
@@ -55,17 +62,12 @@ class Tester:
     ) -> None:
         if task:
             phase = min(phase, len(task.changes)) if task.phase is None else task.phase
-        self.phase, self._task, self._env, self._step_limit = phase, task, env, step_limit
+        self.phase, self._task, self._env, self.step_limit = phase, task, env, step_limit
         self._pool = task.pools[phase] if task else ()
         self.num_mazes = max(len(self._pool), 1)
         self._is_random = bool(env or self.num_mazes > 1 or (task and task.slip))
-        self.may_use_env = False  # itself, where it cannot be copied
+        self.copies_env = True  # or else it plays in `env` itself
         self._on_maze, self._batch_of = cache(self._task_on), lru_cache(2)(self._new_batch)
-
-    @classmethod
-    def of(cls, env: ParallelEnv, phase: int) -> "Tester":
-        task = task_beneath(env)
-        return cls(task, phase, hm.step_limit(task) if task else 0, None if task_of(env) else env)
 
     def test(self, policy: Policy, most_mazes: int | None) -> tuple[str, Arrays]:
         """The better way to play, and the whole list played that way."""
@@ -97,7 +99,7 @@ class Tester:
         success = played["success"] == 1
         if self._task is None:
             return -success.mean(), -played["returns"].mean()
-        makespans = np.where(success, played["steps"], self._step_limit + 1)
+        makespans = np.where(success, played["steps"], self.step_limit + 1)
         return makespans.mean(), played["sum_of_costs"].mean()
 
     def play_list(self, policy: Policy, way: str, mazes: list[int] | None, seed: int) -> Arrays:
@@ -127,25 +129,16 @@ class Tester:
     def _play_in_turn(
         self, policy: Policy, greedy: bool, mazes: list[int] | None, seed: int
     ) -> Arrays:
-        env, rows = self.spare_env(), []
-        monitored, maze_env = MonitoredEnv(env), env.unwrapped if self._task else None
-        # The env is the user's own if it cannot be copied, so it is left as it was found.
-        before = maze_env and (maze_env.task.phase, maze_env.total_steps)
-        try:
-            if self._env and maze_env:
-                maze_env.pin_phase(self.phase)
+        rows = []
+        with self.env_in_phase() as env:
+            monitored = MonitoredEnv(env, MAX_COUNT if self._task else self.step_limit)
             for maze, count in _blocks(mazes):
-                if maze_env:
-                    maze_env.pin_maze(maze)
+                if self._task:
+                    env.unwrapped.pin_maze(maze)
                 for episode in range(count):
                     seeds = seed + episode, None if episode else derived_seed(seed, LEARNER_STREAM)
                     rows.append(play_episode(monitored, policy, seeds, greedy))
                 seed += count
-        finally:
-            if maze_env and before:
-                maze_env.pin_maze(None)
-                maze_env.pin_phase(before[0])
-                maze_env.total_steps = before[1]
         return joined(rows)
 
     def _play_in_batches(
@@ -185,7 +178,7 @@ class Tester:
         assert self._task
         mazes = self._pool if maze is None else self._pool[maze]
         rules = {name: getattr(self._task, name) for name in _RULES}
-        return hm.get_task(mazes, **rules, max_cycles=self._step_limit)
+        return hm.get_task(mazes, **rules, max_cycles=self.step_limit)
 
     def _new_batch(self, copies: int) -> tuple[hm.VectorEnv, EpisodeStatistics]:
         task = self._on_maze(None).replace(finish="together")
@@ -201,29 +194,16 @@ class Tester:
     def _bare_env(self) -> ParallelEnv:
         return hm.parallel_env(self._on_maze(None))
 
-    def spare_env(self) -> ParallelEnv:
+    @contextmanager
+    def env_in_phase(self) -> Iterator[ParallelEnv]:
         """The wrappers are copied as they are now, since a policy may rely on their state."""
-        if self._env is None:
-            return self._bare_env
-        try:
-            return around(self._env, self._task)
-        except NotCopyable:
-            if self.may_use_env and self._task == task_beneath(self._env):
-                return self._env
-            raise
-
-
-def around(env: ParallelEnv, task: hm.Task | None) -> ParallelEnv:
-    """A copy of `env`, with `task` beneath its wrappers."""
-    swapped = {}
-    if task and task != task_beneath(env):
-        if type(env.unwrapped) is not hm.MazeEnv:
-            raise ValueError("a subclass of MazeEnv cannot be given another task; pass an env")
-        swapped[id(env.unwrapped)] = hm.parallel_env(task)
-    try:
-        return copy.deepcopy(env, swapped)
-    except Exception as error:
-        raise NotCopyable(f"this env cannot be copied: {error}") from error
+        env = self._env or self._bare_env
+        if self._env and self.copies_env:
+            env = copy_of(env, self._task)
+        with restoring(env):
+            if self._env and self._task:
+                env.unwrapped.pin_phase(self.phase)
+            yield env
 
 
 def _blocks(mazes: list[int] | None) -> list[tuple[int | None, int]]:

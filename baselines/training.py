@@ -1,5 +1,6 @@
 """`train` and `resume`: from an algorithm and a task to a `Run`."""
 
+import hashlib
 import inspect
 import warnings
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ from baselines.arena import (
     task_of,
 )
 from baselines.catalog import AlgorithmLike, make_algorithm, name_of, settings_of, settings_say_all
+from baselines.env_copies import copy_of
 from baselines.monitors import Monitor, TensorBoard, progress_bar
 from baselines.recording import RunRecorder
 from baselines.runs import storage
@@ -29,13 +31,12 @@ from baselines.runs.checkpoints import Checkpoint, Checkpoints
 from baselines.runs.loading import load, run_of
 from baselines.runs.locking import locked
 from baselines.runs.record import Run
-from baselines.tester import around
+from baselines.settings import DEFAULT_TESTS
 from baselines.user_code import code_hash
 from baselines.wrappers import WrapperLike, as_arguments, describe, found_around, wrap
 from hetero_mazes.validation import located, whole_number
 
 OPTIONS = "tests", "eval_every", "eval_all_phases", "checkpoint_every"  # whatever the algorithm
-DEFAULT_TESTS = 20
 
 
 def train(
@@ -106,13 +107,15 @@ def _resume_locked(header: storage.Header, folder: Path, progress: bool, may_imp
         if run.task is None or as_arguments(run.wrappers) is None:
             where = describe(run.wrappers) or run.env_name
             raise ValueError(f"this run was in {where}, which is not saved; train it again")
-        source = run.wrapped_env() if run.wrappers else run.task
-        checked, env = plan_run(run.learner, source, {}, run.options)
+        checked, env = plan_run(run.learner, run.task, {}, run.options, run.wrappers_to_import())
+        run.env = checked.env
         run.options |= checked.options
         run.is_described &= run.code_hash in (None, checked.code_hash)
     checkpoints = Checkpoints(folder, run.options["checkpoint_every"])
     if resumed := checkpoints.read():
         start = Start(checkpoint=resumed.learner)
+        if header.format_version == 1:
+            run.options["tests_from"] = resumed.total_steps
     else:
         start = Start(checkpoints.read_initial_policy() if run.options.get("has_init") else None)
     with storage.noting_failure(run, folder):
@@ -137,6 +140,12 @@ def plan_run(
     else:
         env, ours = source, task_beneath(source)
         records = found_around(env) if ours else []
+        if ours and ours.changes and (played := env.unwrapped.total_steps):
+            warnings.warn(
+                f"this env has played {played:,} steps already, so its changes come that much "
+                "sooner; make a new one for each run",
+                stacklevel=3,
+            )
     if hasattr(learner, "require_room"):  # here, so that a sweep is refused before it starts
         learner.require_room(env)
     options = checked_options(options)
@@ -195,7 +204,7 @@ def _checked_test_tasks(
         with located(f"the test task {task.name}"):
             played = as_played(task, run.learner, env)
             if not getattr(run.learner, "fits_any_env", False):
-                run.require_fit(around(env, played) if run.env else hm.parallel_env(played))
+                run.require_fit(copy_of(env, played) if run.env else hm.parallel_env(played))
         if shared := len(trained & (mazes := _mazes_of(task))):
             warnings.warn(
                 f"the test task {task.name} shares {shared:,} of its {len(mazes):,} mazes with "
@@ -221,7 +230,15 @@ def _policy_to_start_from(init: Run | storage.Folder, run: Run, env: ParallelEnv
     if earlier.policy_arrays is None or not _takes_start(run.learner):
         raise ValueError(f"for init=, {run.algorithm} must save its policy and take `start`")
     earlier.require_fit(env)
+    run.options["init"] = _origin(earlier)
     return SavedArrays({name: values.copy() for name, values in earlier.policy_arrays.items()})
+
+
+def _origin(earlier: Run) -> str:
+    """A hash of how it was trained, apart from its seed."""
+    header = storage.header_of(earlier)
+    how = header.model_dump_json(include={"algorithm", "settings", "task", "wrappers", "code_hash"})
+    return hashlib.sha256(f"{how}{earlier.options.get('init')}".encode()).hexdigest()[:8]
 
 
 def _run_training(

@@ -39,8 +39,9 @@ def import_named(name: str, kind: str) -> Any:
     module, here = name.partition(":")[0], Path.cwd()
     if not all(part.isidentifier() for part in name.replace(":", ".", 1).split(".")):
         raise ValueError(f"{name!r} cannot name the {kind}; write it like my_module:MyClass")
-    neighbours = (file.relative_to(here).parts[0] for file in _sources(module, here))
-    _FINDER.folders |= {each.removesuffix(".py"): here for each in neighbours}
+    if (package := module.partition(".")[0]) in _FINDER.folders or not _is_importable(package):
+        neighbours = (file.relative_to(here).parts[0] for file in _sources(module, here))
+        _FINDER.folders |= {each.removesuffix(".py"): here for each in neighbours}
     if _FINDER not in sys.meta_path:
         sys.meta_path.append(_FINDER)
     try:
@@ -49,6 +50,10 @@ def import_named(name: str, kind: str) -> Any:
         if isinstance(error, AttributeError) and module not in sys.modules:
             raise  # a bug in the module itself
         raise ValueError(f"cannot import the {kind} {name!r}: {error}") from error
+
+
+def _is_importable(package: str) -> bool:
+    return package in sys.modules or find_spec(package) is not None
 
 
 def code_hash(names: Iterable[str]) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
-from baselines.catalog import as_json, is_lossy
+from baselines.catalog import as_json
 from baselines.user_code import import_named
 
 # "my_module:Shaped"; a table with that `name` and its keywords; or anything that takes an env.
@@ -45,8 +45,7 @@ def _read(wrapper: Any) -> tuple[Callable[..., Any], WrapperRecord]:
             function, settings = wrapper.func, wrapper.keywords
         name = _name_of(function if hasattr(function, "__qualname__") else type(function))
         is_named = (inspect.isfunction(function) or inspect.isclass(function)) and "<" not in name
-        is_whole = is_named and not is_lossy(settings)
-        return wrapper, {"name": name, "settings": as_json(settings) if is_whole else None}
+        return wrapper, _record(name, settings if is_named else None)
     settings = dict(wrapper) if isinstance(wrapper, Mapping) else {"name": wrapper}
     name = settings.pop("name", None)
     if not (isinstance(name, str) and ":" in name):
@@ -56,8 +55,13 @@ def _read(wrapper: Any) -> tuple[Callable[..., Any], WrapperRecord]:
         inspect.signature(function).bind("env", **settings)
     except TypeError as error:
         raise ValueError(f"the wrapper {name} does not fit its settings: {error}") from None
-    record = {"name": name, "settings": None if is_lossy(settings) else as_json(settings)}
-    return functools.partial(function, **settings), record
+    return functools.partial(function, **settings), _record(name, settings)
+
+
+def _record(name: str, settings: dict[str, Any] | None) -> WrapperRecord:
+    """Settings that JSON would change, as it does a tuple, would rebuild another wrapper."""
+    saved = as_json(settings)
+    return {"name": name, "settings": saved if repr(saved) == repr(settings) else None}
 
 
 def found_around(env: ParallelEnv) -> list[WrapperRecord]:

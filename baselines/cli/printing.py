@@ -1,5 +1,6 @@
 """A few lines on how a test went, beside the best that the rules allow."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -33,11 +34,17 @@ def of_run(run: Run) -> Iterator[str]:
 def of_evaluation(run: Run, task: hm.Task, played: pd.DataFrame) -> Iterator[str]:
     when = f", phase {played['phase'].iloc[0]}" if task.changes else ""
     heading = f"{run.label} on {task.name}, {played.attrs['played']}{when}"
-    return _verdict(heading, EpisodeTable(played, task).scores(np.arange(len(played))), task)
+    tested = dataclasses.replace(run, options={})  # however the run's own tables were made
+    return _verdict(
+        heading, EpisodeTable(played, task, tested).scores(np.arange(len(played))), task
+    )
 
 
 def _verdict(heading: str, test: Scores, task: hm.Task | None) -> Iterator[str]:
     solved, parts = test[test.success == 1], []
+    if task and np.isnan(test.success).any():
+        yield printable(f"{heading}: too few episodes ended to tell; evaluate plays a test")
+        return
     if np.isnan(test.success).any():
         parts.append(f"{len(test):,} episodes")
     else:

@@ -24,6 +24,7 @@ from baselines.cli.options import (
     Switch,
     on_interrupt,
 )
+from baselines.settings import DEFAULT_TESTS
 from hetero_mazes.commands import Settings, parse_settings
 from hetero_mazes.extras import require_extra
 from hetero_mazes.terminal import printable
@@ -53,7 +54,7 @@ class TrainOptions:
     """An earlier run, whose policy to go on from."""
     wrappers: tuple[str, ...] = ()
     """Wrappers for the env, such as my_module:Shaped; the first is innermost."""
-    tests: int = 20
+    tests: int = DEFAULT_TESTS
     """At how many points to test the policy, besides the end of each phase; 0 for never."""
     test_tasks: tuple[str, ...] = ()
     """Held-out tasks to test on too. They get the keywords of --set."""
@@ -154,6 +155,7 @@ def evaluate(
     seed: int = 0,
     greedy: Switch = False,
     no_greedy: Switch = False,
+    wrappers: tuple[str, ...] | None = None,
     import_algorithms: ImportAlgorithms = False,
 ) -> None:
     """Play a saved run's policy, on its own task or another.
@@ -166,6 +168,7 @@ def evaluate(
         seed: Seeds the env and the policy.
         greedy: Take the best action. By default, the better of this and sampling is played.
         no_greedy: Sample as in training.
+        wrappers: Others than the run's own, such as my_module:Shaped; with no name, none.
     """
     if greedy and no_greedy:
         raise ValueError("give --greedy or --no-greedy, not both")
@@ -178,5 +181,7 @@ def evaluate(
     pinned = {} if phase is None else {"phase": phase}
     chosen = hm.get_task(source, **parse_settings(keywords) | pinned)
     way = greedy if greedy or no_greedy else None
-    played = baselines.evaluate(run, chosen, episodes=episodes, seed=seed, greedy=way)
+    played = baselines.evaluate(
+        run, chosen, episodes=episodes, seed=seed, greedy=way, wrappers=wrappers
+    )
     print(*of_evaluation(run, chosen, played), sep="\n")

@@ -123,10 +123,12 @@ def _task_sections(
     """One for each task, and one more for each of its test tasks."""
     words, rows = in_words(summary), summary.groupby(["task", "tested_on"], sort=False).indices
     for number, (name, on_task) in enumerate(by_task(groups).items(), 1):
-        for test_task, tested_on in enumerate(on_task[0].tested_on):
+        names = dict.fromkeys(each for group in on_task for each in group.tested_on)
+        for test_task, tested_on in enumerate(names):
             own = rows.get((name, tested_on))
             table, notes = (None, []) if own is None else _condensed(words.iloc[own])
-            shown = [*gallery.curves(number, on_task, test_task)]
+            tested = [group for group in on_task if tested_on in group.tested_on]
+            shown = [*gallery.curves(number, tested, test_task, tested_on)]
             if not test_task:
                 shown += [*_caveats(on_task), *gallery.animations(number, on_task)]
             notes += [each for each in shown if isinstance(each, str)]
@@ -155,11 +157,11 @@ class _Gallery:
     animations_left: int = MOST_ANIMATIONS
 
     def curves(
-        self, number: int, groups: Sequence[Group], test_task: int
+        self, number: int, groups: Sequence[Group], test_task: int, tested_on: str
     ) -> Iterator[Picture | str]:
         played = []
         for group in groups:
-            if all(group.phases[test_task]):
+            if all(group.phases_on(tested_on)):
                 played.append(group)
             else:
                 yield f"No curve of {group.label}: one of its runs has no episode to show."
@@ -170,7 +172,9 @@ class _Gallery:
             self.figures_left -= 1
             kind = f"test {test_task} curves" if test_task else "curves"
             path = picture_path(self.out, number, groups[0].task_name, kind, part)
-            yield learning_figure(played[first : first + MOST_CURVES], path, test_task)
+            yield learning_figure(
+                played[first : first + MOST_CURVES], path, tested_on if test_task else None
+            )
 
     def animations(self, number: int, groups: Sequence[Group]) -> Iterator[Picture | str]:
         for place, group in enumerate(groups, 1):

@@ -25,7 +25,8 @@ from baselines.experiments.study_entries import (
     with_nones,
 )
 from baselines.runs.storage import Header, header_of
-from baselines.training import DEFAULT_TESTS, OPTIONS, checked_options, plan_run
+from baselines.settings import DEFAULT_TESTS
+from baselines.training import OPTIONS, checked_options, plan_run
 from baselines.wrappers import WrapperLike
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
 from hetero_mazes.tracebacks import is_from_users_code

@@ -45,6 +45,8 @@ def load(folder: Folder, *, import_algorithms: bool = False) -> Run:
         run.total_steps = int(run.episodes["total_steps"].to_numpy().max(initial=0))
         with located(folder / storage.EPISODES):
             _require_whole_budget(run)
+        if run.algorithm in BUILT_IN:  # a batch's last episodes were still under way
+            run.total_steps = max(run.total_steps, run.settings.get("total_steps") or 0)
     return run
 
 
@@ -69,13 +71,16 @@ def _read_table(path: Path, header: Header) -> pd.DataFrame:
         # pandas 3.1 reads numbers back exactly, and earlier versions only if asked.
         exactly = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
         table = pd.read_csv(path, **exactly)
-        found, saved = storage.end_of(table), header.tables.get(path.name)
+        saved = header.tables.get(path.name)
+        found = storage.end_of(table, saved.last_column if saved else None)
         if saved and found.rows != saved.rows:
             raise ValueError(f"it is damaged: it has {found.rows:,} of its {saved.rows:,} rows")
         if saved and saved.last_value is not None:
             last = math.nan if found.last_value is None else found.last_value
             if not math.isclose(last, saved.last_value, rel_tol=1e-6):
-                raise ValueError(f"it is damaged: its last value should be {saved.last_value}")
+                raise ValueError(
+                    f"it is damaged: its last {saved.last_column} should be {saved.last_value}"
+                )
     return table
 
 

@@ -25,12 +25,12 @@ def header(fields: dict[str, Any]) -> dict[str, Any]:
         )
         fields["env_name"] = tomllib.loads(task).get("name", "custom")
     is_foreign = task is None and bool(fields.get("spaces"))
-    if is_foreign and isinstance(options, dict):
-        options["guessed_success"] = True  # any end but a time-out was taken for one
+    if (is_foreign or wrappers) and isinstance(options, dict):
+        options["guessed_success"] = True  # it was read off the outermost env's flags and steps
     return fields | {
         "task": task,
         "wrappers": wrappers,
-        "has_label": fields.get("label") != fields.get("algorithm"),
+        "has_label": False,
         "is_described": not (wrappers or is_foreign or is_lossy(fields.get("settings"))),
     }
 

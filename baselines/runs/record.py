@@ -19,7 +19,7 @@ from baselines.runs.arrays import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
 from baselines.runs.tables import no_tests, to_frame
 from baselines.user_code import CONSENT
-from baselines.wrappers import WrapperRecord, as_arguments, describe, wrap
+from baselines.wrappers import WrapperLike, WrapperRecord, as_arguments, describe, wrap
 from hetero_mazes.validation import located, whole_number
 
 _LIBRARIES = ("hetero-mazes", "numpy", "numba", "pettingzoo", "gymnasium", "pandas", "torch")
@@ -114,18 +114,24 @@ class Run:
             raise ValueError(f"this run would import {self.algorithm}; {CONSENT}")
         return make_algorithm(self.algorithm, self.settings)
 
+    def wrappers_to_import(self) -> list[WrapperLike]:
+        """Raises unless they are recorded in full, and the user has agreed."""
+        trained = f"this run was trained under {describe(self.wrappers)}"
+        if (arguments := as_arguments(self.wrappers)) is None:
+            raise ValueError(
+                f"{trained}, which it cannot rebuild; name them with --wrappers, or in Python pass "
+                "wrappers=[...] or the wrapped env"
+            )
+        if arguments and not self.may_import:
+            names = ", ".join(record["name"] for record in self.wrappers)
+            raise ValueError(f"{trained}, so it would import {names}; {CONSENT}")
+        return arguments
+
     def wrapped_env(self) -> ParallelEnv:
         """The task inside the wrappers that it was trained in."""
-        if self.env is None:
-            trained = f"this run was trained under {describe(self.wrappers)}"
-            if (arguments := as_arguments(self.wrappers)) is None or self.task is None:
-                raise ValueError(
-                    f"{trained}, which it cannot rebuild; pass the wrapped env, or wrappers=[...]"
-                )
-            if not self.may_import:
-                names = ", ".join(record["name"] for record in self.wrappers)
-                raise ValueError(f"{trained}, so it would import {names}; {CONSENT}")
-            self.env = wrap(hm.parallel_env(adapted(self.task, self.learner)), arguments)[0]
+        if self.env is None and self.task:
+            wrappers = self.wrappers_to_import()
+            self.env = wrap(hm.parallel_env(adapted(self.task, self.learner)), wrappers)[0]
         return self.env
 
     def require_fit(self, env: ParallelEnv) -> None:

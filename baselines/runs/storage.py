@@ -47,6 +47,7 @@ class TableEnd(BaseModel):
     """Enough to notice that a table was cut short, however it has been saved since."""
 
     rows: int
+    last_column: str
     last_value: float | None  # if it is a finite number
 
 
@@ -202,7 +203,10 @@ def complete(run: "Run", folder: Path) -> None:
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
 
 
-def end_of(table: pd.DataFrame) -> TableEnd:
-    last: Any = table.iat[-1, -1] if table.size else None
+def end_of(table: pd.DataFrame, column: str | None = None) -> TableEnd:
+    column = column or str(table.columns[-1] if table.shape[1] else "")
+    last: Any = table[column].iat[-1] if len(table) and column in table else None
     is_finite = pd.api.types.is_number(last) and math.isfinite(last)
-    return TableEnd(rows=len(table), last_value=float(last) if is_finite else None)
+    return TableEnd(
+        rows=len(table), last_column=column, last_value=float(last) if is_finite else None
+    )

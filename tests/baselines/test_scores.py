@@ -50,7 +50,7 @@ class Script:
 
     def act(self, observations, infos, greedy):
         self.step += 1
-        return {name: self.actions(self, int(name[6:]), greedy) for name in observations}
+        return {name: self.actions(self, int(name[6:] or 0), greedy) for name in observations}
 
 
 def test_episodes_still_under_way_do_not_make_a_learner_look_good():
@@ -62,6 +62,8 @@ def test_episodes_still_under_way_do_not_make_a_learner_look_good():
     assert row["success_rate"] == pytest.approx(truth, abs=0.15)
     assert (row["judged_on"], row["played"], row["test_episodes"]) == ("tests", "sampled", 32)
     assert run.total_steps == 15_008
+    run.tests = run.tests[:0]
+    assert pd.isna(rows(run)[0]["success_rate"])
 
 
 @pytest.mark.parametrize("tests", [20, 0])
@@ -346,13 +348,69 @@ def test_unless_it_reports_success():
     assert row["success_rate"] == 1
 
 
+def test_dying_early_is_no_short_makespan():
+    (row,) = rows(baselines.train("random", Cliff(reports_success=True), episodes=5))
+    assert row["success_rate"] < 0.1
+    assert np.isnan([row["makespan"], row["collisions"]]).all()
+
+
+def test_a_test_ends_even_if_the_env_has_no_time_limit():
+    class Endless(Cliff):
+        def step(self, actions):
+            self.steps = 0
+            return super().step(actions)
+
+    run = baselines.train(Script(lambda *_: 0), Endless(), tests=1)
+    assert set(run.tests["steps"]) == {1000}
+
+
+def test_a_policy_that_is_reported_too_late_is_not_taken_for_an_earlier_phases():
+    class Late(Script):
+        def train(self, env, seed, recorder):
+            recorder.watch(self)
+            ends = {"total_steps": [2, 4, 7, 10], "steps": [2, 2, 3, 3], "success": True}
+            recorder.add(ends | {"returns": [0] * 4})
+            return self
+
+    before, after = rows(
+        baselines.train(Late(lambda *_: LEFT), hm.get_task(NEAR, changes=[(4, BACK)]))
+    )
+    assert (before["judged_on"], before["success_rate"], after["judged_on"]) == (
+        "training",
+        1,
+        "tests",
+    )
+
+
+def test_runs_that_went_on_from_unlike_runs_are_not_pooled():
+    def second(seed, episodes):
+        first = baselines.train("joint-q", NEAR, seed=seed, episodes=episodes, tests=0)
+        return baselines.train("joint-q", NEAR, seed=seed, episodes=1, init=first)
+
+    assert baselines.summarize([second(0, 1), second(1, 1), second(2, 50)])["runs"].tolist() == [
+        2,
+        1,
+    ]
+
+
+def test_methods_stand_under_one_task_whatever_else_they_were_tested_on(tmp_path):
+    runs = [
+        baselines.train("random", NEAR, episodes=1),
+        baselines.train("planner", NEAR, episodes=1, test_tasks=[FAR]),
+    ]
+    assert baselines.summarize(runs)["task"].nunique() == 1
+    assert "tested on custom (test 1)" in baselines.report(runs, tmp_path).read_text("utf-8")
+
+
 def test_an_env_that_cannot_be_copied_is_tested_only_at_the_end_and_left_as_it_was():
     env = wrapped([NEAR, FAR], observation="positions", changes=[(10**6, BACK)])
     env.handle = (each for each in ())
     with pytest.warns(UserWarning, match="before the change"):
         run = baselines.train("joint-q", env, episodes=100)
     assert series_of(run) == [[run.total_steps, 0, 1]]
+    baselines.replay(run)
     assert (env.unwrapped.total_steps, env.unwrapped.task.phase) == (run.total_steps, None)
+    assert {env.reset(seed=seed)[1]["agent_0"]["maze"] for seed in range(9)} == {0, 1}
 
 
 def test_objects_that_may_differ_are_pooled_only_under_one_label():

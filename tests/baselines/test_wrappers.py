@@ -63,6 +63,75 @@ def test_a_wrapped_maze_keeps_its_task_and_its_own_count_of_steps():
     assert len(baselines.replay(run)) == 6
 
 
+def test_the_maze_corrects_what_a_users_algorithm_counts():
+    class Counting(Script):
+        def train(self, env, seed, recorder):
+            for episode in range(1, 5):
+                env.reset()
+                while env.agents:
+                    env.step(dict.fromkeys(env.agents, RIGHT))
+                ends = {"total_steps": 3 * episode, "steps": 3, "success": False}
+                recorder.add(ends | {"returns": [0, 0]})
+            return self
+
+    task = HALL.replace(changes=[(10, OTHER.mazes)])
+    episodes = baselines.train(Counting(lambda *_: RIGHT), task, wrappers=[Hasty]).episodes
+    assert episodes[["total_steps", "phase"]].to_numpy().tolist() == [
+        [5, 0],
+        [10, 0],
+        [14, 1],
+        [18, 1],
+    ]
+    assert episodes["success"].all()
+
+
+def test_tests_in_a_copy_that_still_reads_the_old_maze_are_dropped():
+    maze = positions()
+    env = supersuit.observation_lambda_v0(
+        maze, lambda _, __: maze.positions[:, 1].copy(), lambda space: space
+    )
+    with pytest.warns(UserWarning, match="does not play as the env does"):
+        run = baselines.train("joint-q", env)
+    assert run.tests["whole"].all()
+    assert row_of(run)["makespan"] == baselines.evaluate(run)["steps"].mean() < 10
+    with pytest.raises(ValueError, match="for another task, give wrappers="):
+        baselines.evaluate(run, OTHER)
+
+
+def test_a_wrapper_may_play_one_of_the_agents_itself():
+    class Partner(BaseParallelWrapper):
+        possible_agents = ("agent_0",)
+        agents = property(lambda self: self.env.agents[:1])
+
+        def step(self, actions):
+            return tuple(
+                {"agent_0": part["agent_0"]} for part in self.env.step(actions | {"agent_1": RIGHT})
+            )
+
+    run = baselines.train("independent-q", HALL, wrappers=[Partner])
+    assert row_of(run)[["makespan", "sum_of_costs", "mean_return"]].tolist() == [5, 8, 1]
+
+
+def test_the_planner_plans_again_when_a_wrapper_changes_its_actions():
+    sticky = {"name": "supersuit:sticky_actions_v0", "repeat_action_probability": 0.3}
+    run = baselines.train("planner", "Corridor-v0", wrappers=[sticky], episodes=3, tests=0)
+    assert run.episodes["success"].all()
+
+
+def test_a_setting_that_saving_would_change_is_not_recorded():
+    run = baselines.train(
+        "random", HALL, wrappers=[{"name": SHIFTED, "by": (0,)}], episodes=1, tests=0
+    )
+    assert (run.wrappers[0]["settings"], run.is_described) == (None, False)
+
+
+def test_a_used_env_whose_task_changes_gives_a_warning():
+    env = Shifted(positions(HALL.replace(changes=[(10, OTHER.mazes)])))
+    baselines.train("random", env, episodes=2, tests=0)
+    with pytest.warns(UserWarning, match="steps already"):
+        baselines.train("random", env, episodes=2, tests=0)
+
+
 def test_a_loaded_run_rebuilds_its_wrappers_only_if_it_may_import_them(tmp_path):
     wrapper = {"name": SHIFTED, "by": 50}
     run = baselines.train("independent-q", HALL, wrappers=[wrapper], out=tmp_path)

@@ -42,6 +42,9 @@ class Group:
         """By the task tested on, and then by run."""
         return [[phases_of(run, n) for run in self.runs] for n in range(len(self.tested_on))]
 
+    def phases_on(self, tested_on: str) -> list[list[Phase]]:
+        return self.phases[self.tested_on.index(tested_on)]
+
     def median_run(self) -> Run:
         """By its last test's makespan, and then by seed. Of two middle runs it is the worse."""
         ranked = sorted(
@@ -106,7 +109,7 @@ def _warn_of_repeated_seeds(groups: Iterable[Group]) -> None:
 def _task_traits(run: Run) -> dict[str, Any]:
     if run.task is None:
         return {}
-    traits = vars(run.task) | {"change_at": run.task.change_at, "test_tasks": run.test_tasks}
+    traits = vars(run.task) | {"change_at": run.task.change_at}
     traits["wrappers"] = describe(run.wrappers) or None
     return {key: traits[key] for key in traits if key not in ("name", "description", "render_mode")}
 
@@ -117,8 +120,10 @@ def _method_traits(run: Run) -> dict[str, Any]:
     if not run.is_described:  # an object's description holds its address
         settings = {name: value for name, value in settings.items() if not is_lossy(value)}
     traits = {"algorithm": run.algorithm, **settings, **options}
+    traits |= {"tested_on": [task.name for task in run.test_tasks], "test_tasks": run.test_tasks}
     if not _has_label(run):
-        traits |= {"code": run.code_hash, _UNKNOWN: None if run.is_described else object()}
+        traits |= {"code": run.code_hash, "init": run.options.get("init")}
+        traits[_UNKNOWN] = None if run.is_described else object()
     return traits
 
 

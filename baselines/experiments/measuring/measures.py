@@ -69,7 +69,7 @@ def headline(test: Scores) -> dict[str, Any]:
 
 def ends_optimal(phase: Phase) -> bool | float:
     """NaN under slip, where luck would decide it even for a perfect team."""
-    if phase.task and phase.task.slip:
+    if (phase.task and phase.task.slip) or np.isnan(phase.series.last.success).any():
         return np.nan
     return bool((phase.series.last.excess <= 0).all())
 

@@ -14,6 +14,7 @@ from baselines.tester import GREEDY, SAMPLED
 from hetero_mazes.engine import Ints
 
 TESTS, EVALUATIONS, TRAINING = "tests", "greedy", "training"  # what a phase can be judged on
+AS_TRAINED = "as trained"  # the way that training episodes were played
 WINDOWS = 20  # without tests, each of so many equal spans of steps stands in for one
 
 _NO_ROWS = np.zeros(0, np.int64)
@@ -47,12 +48,9 @@ class Phase:
 
 def phases_of(run: Run, test_task: int = 0) -> list[Phase]:
     """Those in which the run was tested or, on its training task, finished an episode."""
-    task, has_success = (run.task, *run.test_tasks)[test_task], "guessed_success" not in run.options
-    episodes = EpisodeTable(run.episodes, run.task, has_success)
-    evaluations, tests = (
-        EpisodeTable(run.evaluations, task, has_success),
-        EpisodeTable(run.tests, task),
-    )
+    task = (run.task, *run.test_tasks)[test_task]
+    episodes = EpisodeTable(run.episodes, run.task, run)
+    evaluations, tests = (EpisodeTable(each, task, run) for each in (run.evaluations, run.tests))
     # Copies in a batch finish out of order, so episodes are picked by their phase and not by time.
     trained, evaluated = episodes.rows_by("phase"), evaluations.rows_by("phase")
     tested = dict(_tests_by_phase(tests, test_task))
@@ -64,23 +62,28 @@ def phases_of(run: Run, test_task: int = 0) -> list[Phase]:
     final_tests = final_tests[tests["test_task"][final_tests] == 0]
 
     phases = []
-    for number, start, end in zip(numbers, starts, [*starts[1:], np.inf], strict=False):
+    for number, start, end in zip(numbers, starts, [*starts[1:], run.total_steps], strict=False):
         rows, tried = trained.get(number, _NO_ROWS), evaluated.get(number, _NO_ROWS)
         when = evaluations["total_steps"][tried]
         if number in tested:
             series = _of_tests(tests, tested[number])
-        elif len(in_time := tried[(when > start) & (when <= end)]):
-            series = _of_windows(EVALUATIONS, evaluations, in_time, start)
+            if start < run.options.get("tests_from", 0):  # the earlier part had none
+                series = series._replace(tests=series.tests[-1:])
+        elif len(in_time := tried[(when > start) & ((when <= end) | (number == numbers[-1]))]):
+            series = _of_windows(EVALUATIONS, evaluations, in_time, start, end)
         else:
-            in_time = rows[episodes["total_steps"][rows] <= end]
-            series = _of_windows(TRAINING, episodes, in_time if len(in_time) else rows, start)
+            series = _of_training(run, episodes, rows, start, end)
         revisited = None
         if number != numbers[-1] and not test_task:
             if len(again := final_tests[tests["phase"][final_tests] == number]):
                 revisited = tests.scores(again)
             elif len(again := tried[when > starts[-1]]):
-                revisited = _of_windows(EVALUATIONS, evaluations, again, starts[-1]).last
-        phases.append(Phase(number, test_task, task, start, series, revisited, episodes, rows))
+                revisited = _of_windows(
+                    EVALUATIONS, evaluations, again, starts[-1], run.total_steps
+                ).last
+        phases.append(
+            Phase(number, test_task, tests.task, start, series, revisited, episodes, rows)
+        )
     return phases
 
 
@@ -104,11 +107,19 @@ def _of_tests(tests: EpisodeTable, rows: Ints) -> Series:
     return _series(TESTS, played, tests.scores(rows), tests["total_steps"][rows])
 
 
-def _of_windows(judged_on: str, table: EpisodeTable, rows: Ints, start: int) -> Series:
+def _of_training(run: Run, episodes: EpisodeTable, rows: Ints, start: int, end: int) -> Series:
+    in_time = rows[episodes["total_steps"][rows] <= end]
+    series = _of_windows(TRAINING, episodes, in_time if len(in_time) else rows, start, end)
+    # In a short run of many envs, only the lucky episodes have ended.
+    if run.spaces and 2 * episodes["steps"][rows].sum() < end - start:
+        return series._replace(tests=series.tests[:0], last=series.last.unknown())
+    return series
+
+
+def _of_windows(judged_on: str, table: EpisodeTable, rows: Ints, start: int, end: int) -> Series:
     """Spans of steps, and not counts of episodes: a failure is long, and must weigh as much."""
-    elapsed = table["total_steps"][rows] - start
-    windows = np.ceil(elapsed * WINDOWS / max(elapsed[-1], 1))
-    played = GREEDY if judged_on == EVALUATIONS else SAMPLED
+    windows = np.ceil((table["total_steps"][rows] - start) * WINDOWS / max(end - start, 1))
+    played = GREEDY if judged_on == EVALUATIONS else AS_TRAINED
     return _series(judged_on, played, table.scores(rows), windows)
 
 

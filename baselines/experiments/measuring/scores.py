@@ -9,6 +9,7 @@ import pandas as pd
 
 import hetero_mazes as hm
 from baselines.experiments.measuring.references import NONE, references
+from baselines.runs.record import Run
 from hetero_mazes.engine import Floats, Ints
 
 _PLAIN = "episode", "total_steps", "collisions", "arrival_rate", "sum_of_costs"
@@ -40,6 +41,11 @@ class Scores:
     def excess(self) -> Floats:
         return self.makespan - self.optimum
 
+    def unknown(self) -> "Scores":
+        """The same episodes, with no score."""
+        blank: Any = {name: np.full(len(self), np.nan) for name in _ARRAYS[2:] if name != "optimum"}
+        return replace(self, **blank)
+
     def means(self, firsts: Ints) -> "Scores":
         """Of the groups of consecutive episodes that begin at `firsts`, each as of its last."""
         counts = np.diff(firsts, append=len(self))
@@ -51,11 +57,15 @@ _ARRAYS = [field.name for field in fields(Scores) if field.name != "reference"]
 
 
 class EpisodeTable:
-    """One of a run's tables, on one task. Without `has_success`, that column is not believed."""
+    """One of a run's tables, on one task."""
 
-    def __init__(self, table: pd.DataFrame, task: hm.Task | None, has_success: bool = True) -> None:
-        self._task, self._step_limit = task, hm.step_limit(task) if task else 0
-        self._table, self._has_success = table, has_success
+    def __init__(self, table: pd.DataFrame, task: hm.Task | None, run: Run) -> None:
+        self._table, self._step_limit = table, hm.step_limit(task) if task else 0
+        self._is_foreign, self._is_guessed = (
+            not task and bool(run.spaces),
+            "guessed_success" in run.options,
+        )
+        self.task = None if self._is_guessed else task  # its steps may not be the maze's
         self._columns: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
@@ -64,13 +74,18 @@ class EpisodeTable:
         return self._columns[name]
 
     def _read(self, name: str) -> Any:
-        table = self._table
-        if name == "success" and self._has_success:
-            return table[name].to_numpy(float, na_value=np.nan)
+        table, unknown = self._table, np.broadcast_to(np.nan, len(self._table))
         if name == "mean_return" and name not in table:
             returns = [table[each].to_numpy() for each in table if str(each).startswith("return_")]
-            return sum(returns) / len(returns) if returns else np.full(len(table), np.nan)
-        return np.full(len(table), np.nan) if name == "success" else table[name].to_numpy()
+            return sum(returns) / len(returns) if returns else unknown
+        if name == "collisions" and self._is_foreign and not table[name].any():
+            return unknown
+        if name != "success":
+            return table[name].to_numpy()
+        success = table[name].to_numpy(float, na_value=np.nan)
+        if self._is_guessed:
+            return unknown if self._is_foreign else success * (self["steps"] < self._step_limit)
+        return success
 
     def rows_by(self, name: str) -> Mapping[int, Ints]:
         """The rows that have each value of a column."""
@@ -82,13 +97,14 @@ class EpisodeTable:
         """Of `rows`, which are all of one phase."""
         success, steps = self["success"][rows], self["steps"][rows].astype(float)
         optimum, kind = np.full(len(rows), np.nan), NONE
-        if self._task and len(rows):
+        if self.task and len(rows):
             phase, mazes = self["phase"][rows[0]], self["maze"][rows]
-            optimum, kind = references(self._task, phase, mazes, self._step_limit)
+            optimum, kind = references(self.task, phase, mazes, self._step_limit)
             # However short the step limit is, a failure is worse than perfect play.
             failure = np.maximum(np.maximum(steps, self._step_limit), np.floor(optimum) + 1)
             steps = np.where(success == 1, steps, failure)
-        makespan = np.where(np.isnan(success), np.nan, steps)  # or dying early would look good
+        # Outside a maze, an episode may fail by dying early.
+        makespan = np.where(success == 1, steps, np.nan) if self._is_foreign else steps
         return Scores(
             **{name: self[name][rows] for name in _PLAIN},
             success=success,

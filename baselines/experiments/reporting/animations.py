@@ -7,7 +7,7 @@ import hetero_mazes as hm
 from baselines.evaluation import replay
 from baselines.experiments.measuring.groups import Group
 from baselines.experiments.reporting.page import Picture
-from baselines.tester import GREEDY
+from baselines.tester import GREEDY, SAMPLED
 from hetero_mazes.rendering import Scene, save_gif
 
 _FAILURE_SHOWN = 40  # steps of an episode that never finishes, besides the shortest way
@@ -26,7 +26,7 @@ def animate(group: Group, path: Path, import_algorithms: bool = False) -> Pictur
     run.may_import |= import_algorithms
     coarse = [f"agent_{agent}" for agent, size in enumerate(run.task.block_sizes) if size > 1]
     phases = group.phases[0][group.runs.index(run)]
-    played = phases[-1].series.played if phases else GREEDY
+    played = SAMPLED if phases and phases[-1].series.played == SAMPLED else GREEDY
     try:
         scenes = replay(run, views=coarse[:_MOST_VIEWS] or False, greedy=played == GREEDY)
         return save_episode(scenes, path, f"{group.label}, seed {run.seed}, {played}")

@@ -25,24 +25,25 @@ from hetero_mazes.rendering import INK
 Curves = list[Curve | None]
 
 
-def learning_figure(groups: Sequence[Group], path: Path, test_task: int = 0) -> Picture:
+def learning_figure(groups: Sequence[Group], path: Path, held_out: str | None = None) -> Picture:
     """For up to `MOST_CURVES` methods. A held-out task has no training to show."""
     clock, trained_on = clock_for(groups), groups[0].task
-    phases = [phase for group in groups for run in group.phases[test_task] for phase in run]
+    tested_on = held_out or groups[0].task_name
+    phases = [phase for group in groups for run in group.phases_on(tested_on) for phase in run]
     task = phases[0].task
     # The mazes of a pool differ in their optima, so no one line in steps would be true.
-    is_ratio = bool(task and (test_task or max(map(len, task.pools)) > 1))
+    is_ratio = bool(task and (held_out or max(map(len, task.pools)) > 1))
     measure = "ratio" if is_ratio else "makespan" if task else "mean_return"
     tests = "Tests" if any(p.series.judged_on == TESTS for p in phases) else "Evaluations"
     panels = {
-        "Training episodes": [] if test_task else _training(groups, measure, clock),
-        tests: _tests(groups, test_task, measure, clock),
+        "Training episodes": [] if held_out else _training(groups, measure, clock),
+        tests: _tests(groups, tested_on, measure, clock),
     }
     panels = {title: curves for title, curves in panels.items() if any(curves)}
     if not panels:  # other code may have recorded no returns
         measure, panels = "makespan", {"Training episodes": _training(groups, "makespan", clock)}
     some_fail = any((phase.series.last.success < 1).any() for phase in phases)
-    arrivals = _tests(groups, test_task, "arrival_rate", clock) if some_fail else []
+    arrivals = _tests(groups, tested_on, "arrival_rate", clock) if some_fail else []
 
     with figures.saved_figure(path, 9, 3.8) as figure:
         row = figure.subplots(1, len(panels) + any(arrivals), sharex=True, squeeze=False)[0]
@@ -65,7 +66,7 @@ def learning_figure(groups: Sequence[Group], path: Path, test_task: int = 0) -> 
         if any(arrivals):
             row[-1].set(ylabel="Agents arrived", ylim=(-0.03, 1.03))
             row[-1].yaxis.set_major_formatter(PercentFormatter(1))
-        figure.suptitle(figures.fitted(groups[0].tested_on[test_task], 90))
+        figure.suptitle(figures.fitted(tested_on, 90))
         figures.add_legend(figure, row)
     return Picture(
         path.with_suffix(".png"),
@@ -88,13 +89,14 @@ def _training(groups: Sequence[Group], measure: str, clock: str) -> Curves:
     ]
 
 
-def _tests(groups: Sequence[Group], test_task: int, measure: str, clock: str) -> Curves:
+def _tests(groups: Sequence[Group], tested_on: str, measure: str, clock: str) -> Curves:
     def tests(run: list[Phase]) -> list[Scores]:
         return [phase.series.tests for phase in run if phase.series.judged_on != TRAINING]
 
     return [
         curve_of_tests(
-            group.label, [trace_of(tests(run), measure, clock) for run in group.phases[test_task]]
+            group.label,
+            [trace_of(tests(run), measure, clock) for run in group.phases_on(tested_on)],
         )
         for group in groups
     ]

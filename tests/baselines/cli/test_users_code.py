@@ -1,5 +1,6 @@
 """Nothing in a folder or in a saved file runs unless the user named it, or agreed."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import baselines
+from baselines import user_code
 from baselines.experiments.results import load_results
 from baselines.user_code import code_hash
 from tests.stage import ROOT
@@ -39,6 +41,7 @@ def users_modules(in_a_users_folder, monkeypatch):
 def forget_users_modules():
     for name in ("learners", "my_settings", "stranger"):
         sys.modules.pop(name, None)
+        user_code._FINDER.folders.pop(name, None)
 
 
 def test_a_users_module_and_its_imports_are_found_but_no_other_file_runs():
@@ -52,6 +55,14 @@ def test_a_users_module_and_its_imports_are_found_but_no_other_file_runs():
     subprocess.run([sys.executable, "-m", "baselines", "report", "runs"], check=True, env=variables)
     assert len(load_results("runs/s").runs[0].episodes) == 2
     assert list(Path().glob("*.ran")) == []
+
+
+def test_a_file_that_only_shares_an_installed_modules_name_opens_nothing():
+    Path("json.py").write_text("import stranger")
+    Path("stranger.py").write_text(TATTLER)
+    with pytest.raises(ValueError, match="not an algorithm"):
+        baselines.train("json:loads")
+    assert importlib.util.find_spec("stranger") is None
 
 
 @pytest.mark.parametrize(("verb", "finished"), [("evaluate", True), ("resume", False)])

@@ -75,9 +75,7 @@ def test_a_run_of_version_1_in_another_env_is_read_for_what_it_is(is_maze, tmp_p
     header["options"] |= {"task_under_wrappers": header["task"]} if is_maze else {}
     path.write_text(json.dumps(header | {"task": None, "env_name": "wrapper<Tiny>"}))
     row = baselines.summarize(path.parent).iloc[0]
-    assert (row["reference"], row.isna()["success_rate"]) == (
-        ("optimum", False) if is_maze else ("none", True)
-    )
+    assert (row["reference"], row.isna()["success_rate"]) == ("none", not is_maze)
     with pytest.raises(ValueError, match="pass"):
         baselines.evaluate(path.parent)
 
@@ -88,6 +86,7 @@ def test_an_unfinished_run_resumes(folder, tmp_path):
     ends = run.episodes.total_steps
     assert ends.iloc[0] < 200 < 500 < ends.iloc[-1]
     assert baselines.summarize(tmp_path / "run")["judged_on"].iloc[-1] == "tests"
+    assert run.options["tests_from"] > 0
 
 
 @each("*/sweep")
@@ -103,3 +102,10 @@ def test_a_sweep_of_version_1_is_not_done_again(tmp_path):
     out = shutil.copytree(SAVED / "version-1" / "sweep", tmp_path / "sweep")
     with pytest.warns(UserWarning, match="saved without tests"):
         assert fill(load_study(SAVED / "version-1" / "study.toml"), out) == {}
+
+
+def test_tests_that_began_midway_through_a_phase_say_nothing_of_steadiness():
+    run = baselines.train("planner", "Corridor-v0", episodes=20)
+    assert baselines.summarize(run)["never_steady"][0] == 0
+    run.options["tests_from"] = 50
+    assert baselines.summarize(run)["never_steady"].isna().all()

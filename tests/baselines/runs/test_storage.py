@@ -107,8 +107,8 @@ def test_damaged_tables_never_reach_compiled_code(folder, name, damage):
     ("name", "damage", "message"),
     [
         ("episodes.csv", lambda text: text[: text.index(b"\n30,") + 1], "30 of its 60 rows"),
-        ("episodes.csv", lambda text: text[: text.rindex(b",") + 2], "its last value"),
-        ("episodes.csv", lambda text: text[: text.rindex(b",")], "its last value"),
+        ("episodes.csv", lambda text: text[: text.rindex(b",") + 2], "its last return_agent_1"),
+        ("episodes.csv", lambda text: text[: text.rindex(b",")], "its last return_agent_1"),
         ("tests.csv", lambda text: text[: text.index(b"\n") + 1], "0 of its"),
         ("policy.safetensors", lambda data: data[:-1] + b"\x01", "not as it was saved"),
     ],

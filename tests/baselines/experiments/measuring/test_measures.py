@@ -30,7 +30,7 @@ def test_measures_of_a_run_without_tests_worked_by_hand():
     steps = [CAP, 10, *[5] * 26, 4, 3, 3]
     (row,) = rows(run_of(steps, collisions=[9] * 28 + [3, 0, 0]))
     assert (row["optimum"], row["reference"], row["judged_on"]) == (3, "optimum", "training")
-    assert (row["played"], row["test_episodes"]) == ("sampled", 3)
+    assert (row["played"], row["test_episodes"]) == ("as trained", 3)
     assert (row["success_rate"], row["makespan"], row["collisions"]) == (1, 10 / 3, 1)
     assert row["makespan_ratio"] == pytest.approx(10 / 9)
     assert row["regret"] == 47 + 7 + 26 * 2 + 1
