@@ -11,8 +11,8 @@ from PIL import Image
 import baselines
 import hetero_mazes as hm
 from baselines.experiments.measuring.references import OPTIMUM, references
+from baselines.experiments.reporting.formatting import in_words
 from baselines.experiments.reporting.tables import to_markdown
-from baselines.experiments.reporting.wording import in_words
 from hetero_mazes.rendering import draw_image
 from hetero_mazes.rendering.palette import PAPER
 
@@ -37,7 +37,7 @@ its mazes.
 `--results FOLDER` replaces the scores with a sweep's.
 """
 ABOUT_SCORES = """\
-The scores are of greedy episodes in [the study of every method](results.md), which gives its
+The scores are from [the study of every method](results.md), which says what was played, gives its
 budgets and brings the changes forward. It also has the scores on `PoolTest-v0`. Each is the
 interquartile mean over seeds, with its 95% interval in brackets.
 """

@@ -12,9 +12,9 @@ from baselines.experiments.measuring.measures import STREAK, TOLERANCE
 from baselines.experiments.reporting import tables
 from baselines.experiments.reporting.animations import NotAnimated, animate
 from baselines.experiments.reporting.figures import MOST_CURVES
+from baselines.experiments.reporting.formatting import in_words, without_blanks
 from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Picture, Section, picture_path, to_html
-from baselines.experiments.reporting.wording import in_words, without_blanks
 from baselines.experiments.results import Results, Runs, as_results
 from baselines.experiments.summary import by_run, over_seeds
 from baselines.wrappers import describe
@@ -24,11 +24,11 @@ PAGE = "report.html"
 MOST_FIGURES, MOST_ANIMATIONS = 100, 60  # beyond these a page is too slow to build and to open
 _OFTEN_SHARED = ("Phase", "Runs", "Played", "Optimum")
 # One LaTeX table with every measure would have to be too small to read.
-_ROW_NAMES = ["Task", "Tested on", "Method", "Phase", "Played"]
 _LATEX_TABLES = {
-    "table": ["Runs", "Optimum", "Success", "Makespan / optimum", "Return"],
-    "table-last-test": ["Ends optimal", "Makespan", "Agents arrived", "Sum of costs", "Collisions"],
-    "table-learning": ["Regret", "Steps to steady", "Recovery steps", "Forgetting", "Table rows"],
+    "table": ["Runs", "Optimum", "Success", "Makespan / optimum"],
+    "table-agents": ["Agents arrived", "Sum of costs", "Return"],
+    "table-learning": ["Regret", "Steps to steady", "Ends optimal"],
+    "table-changes": ["Recovery steps", "Forgetting"],
 }
 
 _READING_THE_TABLES = Section(
@@ -92,10 +92,29 @@ def _write_tables(groups: list[Group], out: Path) -> pd.DataFrame:
     tables.write_text(out / "table.csv", tables.to_csv(summary))
     tables.write_text(out / "table-by-run.csv", tables.to_csv(rows))
     tables.write_text(out / "table.md", tables.to_markdown(words))
-    names = [name for name in _ROW_NAMES if name != "Phase" or summary["phase"].any()]
-    for file, measures in _LATEX_TABLES.items():
-        tables.write_text(out / f"{file}.tex", tables.to_latex(words.filter([*names, *measures])))
+    if len(summary):
+        _write_latex(summary, words, out)
     return summary
+
+
+def _write_latex(summary: pd.DataFrame, words: pd.DataFrame, out: Path) -> None:
+    """The methods stand together under each task and phase, so those need no columns."""
+    changes = summary.groupby("task")["phase"].transform("max") > 0
+    held_out = (", tested on " + summary["tested_on"]).where(
+        summary["task"] != summary["tested_on"], ""
+    )
+    headings = (
+        summary["task"] + held_out + (", phase " + summary["phase"].astype(str)).where(changes, "")
+    )
+    order = pd.factorize(headings)[0].argsort(kind="stable")
+    for file, measures in _LATEX_TABLES.items():
+        if file == "table" and summary["success_rate"].isna().any():
+            measures = [*measures, "Return"]
+        if any(name in words for name in measures):
+            table = words.filter(["Method", "Played", *measures]).iloc[order]
+            tables.write_text(
+                out / f"{file}.tex", tables.to_latex(table, headings.iloc[order].tolist())
+            )
 
 
 def _task_sections(
@@ -104,10 +123,12 @@ def _task_sections(
     """One for each task, and one more for each of its test tasks."""
     words, rows = in_words(summary), summary.groupby(["task", "tested_on"], sort=False).indices
     for number, (name, on_task) in enumerate(by_task(groups).items(), 1):
-        for test_task, tested_on in enumerate(on_task[0].tested_on):
+        names = dict.fromkeys(each for group in on_task for each in group.tested_on)
+        for test_task, tested_on in enumerate(names):
             own = rows.get((name, tested_on))
             table, notes = (None, []) if own is None else _condensed(words.iloc[own])
-            shown = [*gallery.curves(number, on_task, test_task)]
+            tested = [group for group in on_task if tested_on in group.tested_on]
+            shown = [*gallery.curves(number, tested, test_task, tested_on)]
             if not test_task:
                 shown += [*_caveats(on_task), *gallery.animations(number, on_task)]
             notes += [each for each in shown if isinstance(each, str)]
@@ -136,11 +157,11 @@ class _Gallery:
     animations_left: int = MOST_ANIMATIONS
 
     def curves(
-        self, number: int, groups: Sequence[Group], test_task: int
+        self, number: int, groups: Sequence[Group], test_task: int, tested_on: str
     ) -> Iterator[Picture | str]:
         played = []
         for group in groups:
-            if all(group.phases[test_task]):
+            if all(group.phases_on(tested_on)):
                 played.append(group)
             else:
                 yield f"No curve of {group.label}: one of its runs has no episode to show."
@@ -151,7 +172,9 @@ class _Gallery:
             self.figures_left -= 1
             kind = f"test {test_task} curves" if test_task else "curves"
             path = picture_path(self.out, number, groups[0].task_name, kind, part)
-            yield learning_figure(played[first : first + MOST_CURVES], path, test_task)
+            yield learning_figure(
+                played[first : first + MOST_CURVES], path, tested_on if test_task else None
+            )
 
     def animations(self, number: int, groups: Sequence[Group]) -> Iterator[Picture | str]:
         for place, group in enumerate(groups, 1):

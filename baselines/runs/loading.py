@@ -1,5 +1,6 @@
 """Reading a run's folder, and noticing if it is damaged."""
 
+import math
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from baselines.runs.record import Run
 from baselines.runs.storage import Folder, Header
 from baselines.runs.tables import EPISODE_COLUMNS, TEST_COLUMNS, places_of, to_frame
 from hetero_mazes.validation import located
+from hetero_mazes.writing import file_hash
 
 _task_from_toml = lru_cache(16)(hm.Task.from_toml)  # a sweep has many runs of each task
 
@@ -31,7 +33,10 @@ def load(folder: Folder, *, import_algorithms: bool = False) -> Run:
     with located(folder / storage.HEADER):
         run = run_of(header, import_algorithms)
     run.episodes = _read_episodes(folder / storage.EPISODES, header, run.task)
-    run.evaluations = _read_episodes(folder / storage.EVALUATIONS, header, run.task)
+    if (saved := header.tables.get(storage.EVALUATIONS)) and not saved.rows:
+        run.evaluations = run.episodes.iloc[:0].copy()  # reading even an empty table is slow
+    else:
+        run.evaluations = _read_episodes(folder / storage.EVALUATIONS, header, run.task)
     run.logs = {name: _read_table(folder / storage.log_file(name), header) for name in header.logs}
     run.policy_arrays = _read_policy(folder / storage.POLICY, header) if header.has_policy else None
     if header.format_version > 1:
@@ -40,6 +45,8 @@ def load(folder: Folder, *, import_algorithms: bool = False) -> Run:
         run.total_steps = int(run.episodes["total_steps"].to_numpy().max(initial=0))
         with located(folder / storage.EPISODES):
             _require_whole_budget(run)
+        if run.algorithm in BUILT_IN:  # a batch's last episodes were still under way
+            run.total_steps = max(run.total_steps, run.settings.get("total_steps") or 0)
     return run
 
 
@@ -54,7 +61,7 @@ def run_of(header: Header, may_import: bool) -> Run:
 
 
 def _read_policy(path: Path, header: Header) -> Arrays:
-    if header.policy_hash and storage.file_hash(path) != header.policy_hash:
+    if header.policy_hash and file_hash(path) != header.policy_hash:
         raise ValueError(f"{path} is damaged: it is not as it was saved")
     return read_arrays(path)
 
@@ -64,11 +71,16 @@ def _read_table(path: Path, header: Header) -> pd.DataFrame:
         # pandas 3.1 reads numbers back exactly, and earlier versions only if asked.
         exactly = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
         table = pd.read_csv(path, **exactly)
-        found, saved = storage.end_of(table), header.tables.get(path.name)
+        saved = header.tables.get(path.name)
+        found = storage.end_of(table, saved.last_column if saved else None)
         if saved and found.rows != saved.rows:
             raise ValueError(f"it is damaged: it has {found.rows:,} of its {saved.rows:,} rows")
-        if saved and found != saved and saved.last_value and found.last_value:
-            raise ValueError(f"it is damaged: its last value should be {saved.last_value}")
+        if saved and saved.last_value is not None:
+            last = math.nan if found.last_value is None else found.last_value
+            if not math.isclose(last, saved.last_value, rel_tol=1e-6):
+                raise ValueError(
+                    f"it is damaged: its last {saved.last_column} should be {saved.last_value}"
+                )
     return table
 
 

@@ -3,9 +3,9 @@
 `run.json` is written first, to claim the folder, and again last, to say that the rest is whole.
 """
 
-import hashlib
 import itertools
 import json
+import math
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +20,7 @@ from baselines.runs import migrations
 from baselines.runs.arrays import write_arrays
 from baselines.runs.locking import locked
 from hetero_mazes.validation import located, validated
-from hetero_mazes.writing import replacing, write_text
+from hetero_mazes.writing import file_hash, replacing, write_text
 
 if TYPE_CHECKING:
     from baselines.runs.record import Run
@@ -47,7 +47,8 @@ class TableEnd(BaseModel):
     """Enough to notice that a table was cut short, however it has been saved since."""
 
     rows: int
-    last_value: str
+    last_column: str
+    last_value: float | None  # if it is a finite number
 
 
 class Header(BaseModel):
@@ -89,11 +90,6 @@ _IDENTITY = {"algorithm", "settings", "seed", "task", "wrappers"}
 
 def log_file(name: str) -> str:
     return f"log-{name}.csv"
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_header(folder: Folder) -> Header:
@@ -207,8 +203,10 @@ def complete(run: "Run", folder: Path) -> None:
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
 
 
-def end_of(table: pd.DataFrame) -> TableEnd:
-    last: Any = table.iat[-1, -1] if table.size else None
+def end_of(table: pd.DataFrame, column: str | None = None) -> TableEnd:
+    column = column or str(table.columns[-1] if table.shape[1] else "")
+    last: Any = table[column].iat[-1] if len(table) and column in table else None
+    is_finite = pd.api.types.is_number(last) and math.isfinite(last)
     return TableEnd(
-        rows=len(table), last_value=f"{last + 0.0:.6g}" if pd.api.types.is_number(last) else ""
+        rows=len(table), last_column=column, last_value=float(last) if is_finite else None
     )

@@ -1,18 +1,18 @@
 """PettingZoo's parallel interface: a batch of one, with a dict entry for each agent."""
 
-import inspect
 import operator
 import struct
-import traceback
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Space
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from hetero_mazes.engine.batch import ALL_VALID, Outcome
-from hetero_mazes.envs.copies import Array, Copies
+from hetero_mazes.envs.base import Array, BaseEnv
 from hetero_mazes.maze import Maze
 from hetero_mazes.registry import DEFAULT_TASK, TaskLike, get_task
 from hetero_mazes.task import Task
@@ -31,10 +31,10 @@ def parallel_env(task: TaskLike = DEFAULT_TASK, **keywords: Any) -> "MazeEnv":
     return MazeEnv(get_task(task, **keywords))
 
 
-class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
+class MazeEnv(BaseEnv, ParallelEnv):  # type: ignore[misc]
     """All agents act at once. `step` is tuned: in a small maze, Python is most of its cost."""
 
-    _DERIVED = (*Copies._DERIVED, "_actions", "_pack", "_outcome", "_rewards", "_infos", "_ended")
+    _DERIVED = (*BaseEnv._DERIVED, "_actions", "_pack", "_outcome", "_rewards", "_infos", "_ended")
 
     def __init__(self, task: Task) -> None:
         super().__init__(task, copies=1, pad_grids=False)
@@ -42,8 +42,8 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         # Called with the infos of every step, whatever wrappers then make of them.
         self.on_step: Callable[[Infos], None] | None = None
 
-    def _assemble(self) -> None:
-        super()._assemble()
+    def _build(self) -> None:
+        super()._build()
         count = self._task.num_agents
         self._names = tuple(self._spaces.agents)
         self._all_false = dict.fromkeys(self._names, False)
@@ -68,6 +68,15 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         """Each agent's true `(row, col)`."""
         return self._positions()[0]  # type: ignore[no-any-return]
 
+    @cached_property
+    def observation_spaces(self) -> dict[str, Space[Any]]:
+        """PettingZoo's older form of `observation_space`, which skrl reads."""
+        return {name: self.observation_space(name) for name in self._names}
+
+    @cached_property
+    def action_spaces(self) -> dict[str, Space[Any]]:
+        return {name: self.action_space(name) for name in self._names}
+
     def state(self) -> NDArray[np.float32]:
         self._require_reset("state()")
         return self._encoder.encode(self._state)[0]  # type: ignore[no-any-return]
@@ -79,7 +88,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         self.agents = list(self._names)
         if self.render_mode == "human":
             self.render()
-        output, infos = self._look()
+        output, infos = self._observe()
         return self._by_agent(output, infos[:, 0].T)
 
     def step(
@@ -87,16 +96,16 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
     ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
         if not self.agents:
             self._require_reset("step()")
-            if not actions and _called_by_black_death():
+            if not actions:  # SuperSuit's `black_death` notices an end only by such a step
                 return {}, {}, {}, {}, {}
             raise RuntimeError("the episode is over; call reset()")
         names = self._names
         try:
             self._pack(self._actions, 0, *self._in_order(actions))
         except (LookupError, TypeError, struct.error):
-            self._take_irregular(actions)
+            self._check_each_action(actions)
         if len(actions) > len(names):
-            self._take_irregular(actions)
+            self._check_each_action(actions)
 
         output = np.empty(self._output_shape, self._spaces.dtype)
         invalid = self._kernels.step(
@@ -114,7 +123,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
         rewards = dict(zip(names, self._rewards.tolist()))  # noqa: B905
         terminated, truncated = self._ended.tolist()
         if self._leave_on_arrival:
-            return self._dismiss_arrivals(observations, rewards, infos, truncated)
+            return self._remove_arrived_agents(observations, rewards, infos, truncated)
         if terminated or truncated:
             self.agents = []
             flags = dict.fromkeys(names, terminated), dict.fromkeys(names, truncated)
@@ -139,7 +148,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             )
         return number
 
-    def _take_irregular(self, actions: Mapping[str, Any]) -> None:
+    def _check_each_action(self, actions: Mapping[str, Any]) -> None:
         """The slow way, for a dict that is not simply one integer for each agent."""
         if not isinstance(actions, Mapping):
             raise TypeError(f"actions must be a dict by agent name, not {actions!r}") from None
@@ -168,7 +177,7 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
             }
         return observations, infos
 
-    def _dismiss_arrivals(
+    def _remove_arrived_agents(
         self, observations: Observations, rewards: dict[str, float], infos: Infos, timed_out: bool
     ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
         """Under `finish="each"`, report on those who began the step, and keep those who go on."""
@@ -187,13 +196,3 @@ class MazeEnv(Copies, ParallelEnv):  # type: ignore[misc]
 def _only_action(actions: Mapping[str, Any]) -> tuple[Any]:
     """`itemgetter` gives no tuple for one name."""
     return (actions["agent_0"],)
-
-
-def _called_by_black_death() -> bool:
-    """SuperSuit's `black_death` misses every end, and notices only when one more step returns
-    nothing. For any other caller that step is a mistake, and stays an error.
-    """
-    callers = (
-        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
-    return "supersuit.multiagent_wrappers.black_death" in callers

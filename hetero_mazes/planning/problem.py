@@ -1,4 +1,4 @@
-"""The part of a task that a plan depends on, and what the engine makes of a plan."""
+"""The part of a task that a plan depends on, and how the planner drives the engine."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from hetero_mazes.engine.arrays import (
     build_state,
 )
 from hetero_mazes.engine.episode import play_step, start_episode
-from hetero_mazes.engine.goals import settle
+from hetero_mazes.engine.goals import apply_on_goal
 from hetero_mazes.engine.moves import Claims
 from hetero_mazes.maze import Maze
 from hetero_mazes.task import Task
@@ -52,14 +52,14 @@ def _play(layout: Layout, rules: Rules, state: State, claims: Claims, actions: I
 
 
 @jitable
-def restore_state(rules: Rules, state: State, places: Records) -> None:
-    """Give each agent the `cell` and `goal` of its record in `places`."""
+def restore_state(rules: Rules, state: State, locations: Records) -> None:
+    """Give each agent the `cell` and `goal` of its record in `locations`."""
     agents, taken = state.agents[0], state.taken[0]
     for i in range(len(agents)):
         if agents[i].goal != NO_GOAL:
             taken[agents[i].goal] = False
     for i in range(len(agents)):
-        agents[i].cell, agents[i].goal = places[i].cell, places[i].goal
-        settle(rules, agents[i])
-        if places[i].goal != NO_GOAL:
-            taken[places[i].goal] = True
+        agents[i].cell, agents[i].goal = locations[i].cell, locations[i].goal
+        apply_on_goal(rules, agents[i])
+        if locations[i].goal != NO_GOAL:
+            taken[locations[i].goal] = True

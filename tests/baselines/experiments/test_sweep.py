@@ -9,8 +9,8 @@ import baselines
 import hetero_mazes as hm
 from baselines.experiments.measuring.groups import group_runs
 from baselines.experiments.results import Missing, load_results
-from baselines.experiments.running.jobs import Headway, Job, Outcome
-from baselines.experiments.running.progress import Forecast
+from baselines.experiments.running.jobs import Job, Outcome, Progress
+from baselines.experiments.running.progress import TimeEstimate
 from baselines.experiments.study import Study
 from baselines.experiments.sweep import fill, sweep
 from baselines.runs.locking import locked
@@ -94,6 +94,29 @@ def test_a_stranger_in_a_runs_folder_is_neither_counted_nor_overwritten(home):
     assert len(baselines.load(folder).episodes) == 3
 
 
+@pytest.mark.parametrize(
+    ("file", "kept"), [("episodes.csv", 0), ("tests.csv", 400), ("policy.safetensors", 99)]
+)
+def test_a_damaged_run_is_set_aside_and_done_again(home, file, kept):
+    (folder,) = home.glob("out/runs/*independent-q*/seed-2")
+    whole = (folder / file).read_bytes()
+    (folder / file).write_bytes(whole[:kept])
+    with pytest.warns(UserWarning, match=f"{file}.*done again"):
+        results = sweep(Study.from_table(TABLE, home), home / "out")
+    assert (len(results.runs), (folder / file).read_bytes()) == (4, whole)
+    assert (folder.with_name("seed-2.damaged-1") / file).read_bytes() == whole[:kept]
+
+
+def test_somebody_elses_index_and_lock_are_left_alone(home):
+    for name in ("sweep.json", ".lock"):
+        (home / "out" / name).write_text("mine")
+    with pytest.raises(FileExistsError, match=r"sweep\.json.*--force"):
+        sweep(Study.from_table(TABLE, home), home / "out")
+    assert (home / "out" / "sweep.json").read_text() == "mine"
+    assert len(sweep(Study.from_table(TABLE, home), home / "out", force=True).runs) == 4
+    assert (home / "out" / ".lock").read_text() == "mine"
+
+
 def test_a_second_sweep_is_kept_out_of_the_folder(home):
     with locked(home / "out"), pytest.raises(OSError, match="something running there"):
         sweep(Study.from_table(TABLE, home), home / "out")
@@ -149,13 +172,13 @@ def test_time_left_is_known_from_checkpoints_before_any_run_ends(tmp_path):
     table = {"algorithms": [{"name": "joint-q", "total_steps": 1000}], "tasks": ["Doorway-v0"]}
     (condition,) = Study.from_table(table | {"seeds": 4}).conditions
     jobs = [Job(condition, seed, tmp_path) for seed in range(4)]
-    forecast = Forecast(jobs)
+    estimate = TimeEstimate(jobs)
     for job in jobs[:2]:
-        forecast.note(job, None, now=0)
-    assert forecast.seconds_left(now=10) is None
-    forecast.note(jobs[0], Headway(steps=300, seconds=30), now=30)
-    assert forecast.seconds_left(now=30) == 170  # two rounds of 100 s
+        estimate.note(job, None, now=0)
+    assert estimate.seconds_left(now=10) is None
+    estimate.note(jobs[0], Progress(steps=300, seconds=30), now=30)
+    assert estimate.seconds_left(now=30) == 170  # two rounds of 100 s
     for job in jobs[:3]:
-        forecast.note(job, Outcome(seconds=100), now=200)
-    forecast.note(jobs[3], None, now=200)
-    assert forecast.seconds_left(now=240) == 60
+        estimate.note(job, Outcome(seconds=100), now=200)
+    estimate.note(jobs[3], None, now=200)
+    assert estimate.seconds_left(now=240) == 60
