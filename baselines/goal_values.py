@@ -1,7 +1,7 @@
 """PMRL-OM's goal values, finite memory and internal reward, for tabular and deep learners alike.
 
 The equations are Uwano's. Every function works on one agent's own part of `GoalValues`, which its
-copies share, and on a *trip*: that agent's present episode in one copy.
+copies share, and on the state of that agent's present episode in one copy.
 """
 
 from typing import Annotated, Literal, NamedTuple
@@ -12,16 +12,8 @@ from pydantic import Field
 
 from baselines.arena import task_beneath
 from baselines.settings import settings
-from hetero_mazes.engine import (
-    NO_GOAL,
-    Floats,
-    Ints,
-    Record,
-    jitable,
-    randint,
-    record_type,
-    uniform,
-)
+from hetero_mazes import engine
+from hetero_mazes.engine import NO_GOAL, Floats, Ints, Record, jitable, randint, uniform
 from hetero_mazes.validation import Fraction, Positive, Real
 
 UNKNOWN = 0  # as a number of steps
@@ -29,12 +21,13 @@ PAPERS_REWARD = 10.0
 _MOST_GAIN = 1e6  # keeps Eq. 5 finite after a very long way, or with no discount to speak of
 _MOST_ENTRIES = 2**27
 
-TRIP = record_type(
+TRIP = engine.record_type(
     stream=np.uint64,
     target=np.int64,
     goal=np.int64,  # the last that it reached
     took=np.int64,  # steps to that goal
     is_paid=np.bool_,
+    steps=np.int64,  # so far, for a learner whose episodes span rollouts
 )
 
 
@@ -64,9 +57,9 @@ class GoalSettings:
             raise ValueError(f"goals is {self.goals}, but a maze of this task has {most}")
         return self.goals or most
 
-    def bid_rules(self, gamma: float, others_pay: bool = True) -> "BidRules":
+    def bid_rules(self, gamma: float) -> "BidRules":
         any_reward = self.rewarded == "anywhere"
-        return BidRules(gamma, self.delta, self.xi, self.random_target, any_reward, others_pay)
+        return BidRules(gamma, self.delta, self.xi, self.random_target, any_reward)
 
 
 class BidRules(NamedTuple):
@@ -75,7 +68,6 @@ class BidRules(NamedTuple):
     xi: float
     random_target: float
     any_reward: bool
-    others_pay: bool  # whether a goal other than the target pays at all
 
 
 class GoalValues(NamedTuple):
@@ -104,21 +96,21 @@ def new_goal_values(agents: int, goals: int, memory_length: int) -> GoalValues:
 
 
 @jitable
-def start_trip(values: GoalValues, rules: BidRules, agent: int, trip: Record) -> None:
+def start_trip(values: GoalValues, rules: BidRules, agent: int, episode: Record) -> None:
     """The target is the goal with the highest bid, and any of them on a tie."""
     bids = values.bids[agent]
-    trip.goal, trip.took, trip.is_paid = NO_GOAL, UNKNOWN, False
-    if rules.random_target > 0 and uniform(trip) < rules.random_target:
-        trip.target = randint(trip, len(bids))
+    episode.goal, episode.took, episode.is_paid = NO_GOAL, UNKNOWN, False
+    if rules.random_target > 0 and uniform(episode) < rules.random_target:
+        episode.target = randint(episode, len(bids))
         return
-    trip.target, ties = 0, 1
+    episode.target, ties = 0, 1
     for goal in range(1, len(bids)):
-        if bids[goal] > bids[trip.target]:
-            trip.target, ties = goal, 1
-        elif bids[goal] == bids[trip.target]:
+        if bids[goal] > bids[episode.target]:
+            episode.target, ties = goal, 1
+        elif bids[goal] == bids[episode.target]:
             ties += 1
-            if randint(trip, ties) == 0:
-                trip.target = goal
+            if randint(episode, ties) == 0:
+                episode.target = goal
 
 
 @jitable
@@ -139,53 +131,65 @@ def internal_reward(values: GoalValues, rules: BidRules, agent: int, goal: int, 
 
 
 @jitable
+def is_goals_pay(values: GoalValues, episode: Record, steps: int, goal: int, reward: float) -> bool:
+    """Note a step that left the agent on `goal`, and say whether its `reward` is that goal's.
+
+    That is the first gain that comes while the agent holds it, which for a team is late.
+    """
+    if goal < 0 or episode.is_paid:
+        return False
+    if goal >= values.bids.shape[1]:
+        raise ValueError("the env has more goals than agents; say how many with the setting goals")
+    if goal != episode.goal:
+        episode.goal, episode.took = goal, steps
+    episode.is_paid = reward > 0
+    return bool(episode.is_paid)
+
+
+@jitable
 def shaped_reward(
     values: GoalValues,
     rules: BidRules,
     agent: int,
-    trip: Record,
+    episode: Record,
     steps: int,
     goal: int,
     reward: float,
 ) -> float:
-    """What to learn from, when the trip's latest step left the agent on `goal` with `reward`.
-
-    A goal's pay is the first gain that comes while the agent holds it, which for a team is late.
-    """
-    if goal < 0 or trip.is_paid:
+    """What to learn from: the internal reward for reaching the target, or else `reward`."""
+    if not is_goals_pay(values, episode, steps, goal, reward):
         return reward
-    if goal >= values.bids.shape[1]:
-        raise ValueError("the env has more goals than agents; say how many with the setting goals")
-    if goal != trip.goal:
-        trip.goal, trip.took = goal, steps
-    if reward <= 0:
-        return reward
-    trip.is_paid, values.pays[agent, goal] = True, reward
-    if goal == trip.target:
-        return internal_reward(values, rules, agent, goal, trip.took)
-    return reward if rules.others_pay else 0.0
+    values.pays[agent, goal] = reward
+    return (
+        internal_reward(values, rules, agent, goal, episode.took)
+        if goal == episode.target
+        else reward
+    )
 
 
 @jitable
-def remember(values: GoalValues, agent: int, trip: Record) -> None:
-    """Section 3.3: the trip takes the place of the oldest episode in memory."""
+def remember(values: GoalValues, agent: int, episode: Record) -> None:
+    """Section 3.3: the episode takes the place of the oldest in memory."""
     now, length = values.episodes[agent], values.reached.shape[1]
-    values.reached[agent, now % length], values.took[agent, now % length] = trip.goal, trip.took
+    values.reached[agent, now % length], values.took[agent, now % length] = (
+        episode.goal,
+        episode.took,
+    )
     values.episodes[agent] = now + 1
     for goal in range(values.bids.shape[1]):
         first = now
         if values.fewest[agent, goal] != UNKNOWN and values.fewest_in[agent, goal] <= now - length:
             values.fewest[agent, goal], first = UNKNOWN, now - length + 1
-        for episode in range(first, now + 1):
-            took, fewest = values.took[agent, episode % length], values.fewest[agent, goal]
+        for number in range(first, now + 1):
+            took, fewest = values.took[agent, number % length], values.fewest[agent, goal]
             is_fewest = fewest == UNKNOWN or took <= fewest
-            if values.reached[agent, episode % length] == goal and is_fewest:
-                values.fewest[agent, goal], values.fewest_in[agent, goal] = took, episode
+            if values.reached[agent, number % length] == goal and is_fewest:
+                values.fewest[agent, goal], values.fewest_in[agent, goal] = took, number
 
 
 @jitable
-def was_rewarded(rules: BidRules, trip: Record) -> bool:
-    return bool(trip.is_paid and (rules.any_reward or trip.goal == trip.target))
+def was_rewarded(rules: BidRules, episode: Record) -> bool:
+    return bool(episode.is_paid and (rules.any_reward or episode.goal == episode.target))
 
 
 @jitable
@@ -210,37 +214,3 @@ def modified_phi(values: GoalValues, agent: int, goal: int, rewarded: bool) -> f
     for bid in values.bids[agent]:
         highest = max(highest, bid)
     return highest
-
-
-@jitable
-def contested_phi(
-    values: GoalValues, agent: int, goal: int, rewarded: bool, taken_after: int
-) -> float:
-    """Ours: a goal is worth nothing while it is unknown, or if another agent beats me to it."""
-    fewest = values.fewest[agent, goal]
-    if fewest == UNKNOWN or UNKNOWN < taken_after <= fewest:
-        return 0.0
-    return modified_phi(values, agent, goal, rewarded)
-
-
-@jitable
-def is_crossed(values: GoalValues, agent: int, goal: int, rivals: Ints) -> bool:
-    """Ours: another agent can be at `goal` sooner than I can, and I at some goal sooner than it.
-
-    Two agents that each keep to their farthest goal never contest one, although a swap helps both.
-    """
-    fewest = values.fewest[agent]
-    if not UNKNOWN < rivals[goal] < fewest[goal]:
-        return False
-    for other in range(len(rivals)):  # noqa: SIM110
-        if UNKNOWN < fewest[other] < rivals[other]:
-            return True
-    return False
-
-
-@jitable
-def forget(values: GoalValues, agent: int) -> None:
-    for goal in range(values.bids.shape[1]):
-        values.bids[agent, goal], values.fewest[agent, goal] = 0.0, UNKNOWN
-    for place in range(values.reached.shape[1]):
-        values.reached[agent, place] = NO_GOAL

@@ -158,6 +158,7 @@ def plan_run(
             )
         options["checkpoint_every"] = 0
     recorded = settings_of(learner, settings)
+    named_code = getattr(learner, "named_code", ())
     is_env_known = ours is not None and as_arguments(records) is not None
     run = Run(
         algorithm=name_of(learner),
@@ -169,7 +170,7 @@ def plan_run(
         spaces=describe_spaces(env),
         options=options,
         wrappers=records,
-        code_hash=code_hash([name_of(learner), *(record["name"] for record in records)]),
+        code_hash=code_hash([name_of(learner), *named_code, *(each["name"] for each in records)]),
         is_described=is_env_known and settings_say_all(algorithm, recorded),
     )
     run.learner = learner

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import torch
@@ -22,11 +23,13 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 import baselines
 import hetero_mazes as hm
 from baselines.deep.a3c import A3c
+from baselines.deep.env_spec import EnvSpec
 from baselines.deep.policy import one_thread
 from baselines.deep.ppo import Ippo
-from baselines.deep.roster import Roster
+from baselines.deep.value_decomposition import Vdn
 from benchmarks.cases import Rate, Row, in_turns, median_rounds
 
+TESTS_TARGET = 290_000  # steps a second
 A3C, IPPO = A3c(), Ippo()
 YIELD = hm.get_task("Yield-v0", phase=0, upsample=False)
 LARGE = hm.get_task(
@@ -47,6 +50,7 @@ class Job(NamedTuple):
 def measure() -> list[Row]:
     small = Job("Yield-v0", YIELD, A3C.num_envs, A3C.rollout_steps)
     small_ppo = Job("Yield-v0", YIELD, IPPO.num_envs, IPPO.rollout_steps)
+    small_q = Job("Yield-v0", YIELD, Vdn().num_envs, Vdn().rollout_steps)
     large = Job("24×24, 8 agents, 320 copies", LARGE, 10 * A3C.num_envs, A3C.rollout_steps)
     large_ppo = large._replace(rollout_steps=IPPO.rollout_steps)
     with one_thread(), warnings.catch_warnings():
@@ -62,9 +66,13 @@ def measure() -> list[Row]:
             _alone(f"pmrl-plus, {large.name}", partial(_train, large, "pmrl-plus", 2)),
             _beside(large_ppo, "ippo", 3, _ppo, 1, 2),
             _beside(large_ppo, "mappo", 2, _ppo, 1, 2),
-            _alone(f"evaluate a3c, {small.name}", _evaluation(small, None, 40)),
-            _alone(f"evaluate a3c with the LSTM, {small.name}", _evaluation(small, "hidden", 20)),
-            _alone("evaluate a3c, 24×24, 8 agents", _evaluation(large, None, 10)),
+            _alone(f"vdn, {small.name}", partial(_train, small_q, "vdn", 40)),
+            _alone(f"qmix, {small.name}", partial(_train, small_q, "qmix", 40)),
+            _without_distinct_rows(small_ppo, "ippo", 6),
+            _tests(small, 1024),
+            _tests(small, None),
+            _alone(f"evaluate a3c with the LSTM, {small.name}", _evaluation(small, "hidden", None)),
+            _alone("evaluate a3c, 24×24, 8 agents", _evaluation(large, None, None)),
             in_turns(
                 f"a3c with two workers, {small.name}",
                 partial(_train, small, "a3c", 1500, time.perf_counter, workers=2),
@@ -77,6 +85,29 @@ def measure() -> list[Row]:
 
 def _alone(case: str, rate: Rate) -> Row:
     return Row(case, *median_rounds(rate))
+
+
+def _tests(job: Job, episodes: int | None) -> Row:
+    case = f"evaluate a3c, {job.name}, {f'{episodes:,} episodes' if episodes else 'default list'}"
+    return Row(case, *median_rounds(_evaluation(job, None, episodes)), "Target", TESTS_TARGET, 1)
+
+
+class AllRows:
+    """Stands in for `DistinctRows`, and skips no repeat."""
+
+    def __init__(self, rows: torch.Tensor) -> None:
+        self._rows = rows
+
+    def select(self, index: Any = None) -> tuple[torch.Tensor, torch.Tensor]:
+        rows = self._rows if index is None else self._rows.index_select(0, torch.as_tensor(index))
+        return rows, torch.arange(len(rows))
+
+
+def _without_distinct_rows(job: Job, algorithm: str, rollouts: int) -> Row:
+    """Skipping repeated views costs clarity, so it must gain a third."""
+    ours = partial(_train, job, algorithm, rollouts)
+    plain = mock.patch("baselines.deep.networks.DistinctRows", AllRows)(lambda: ours())
+    return in_turns(f"{algorithm}, {job.name}", ours, "Without skipping repeats", plain, 4 / 3)
 
 
 def _beside(
@@ -98,17 +129,19 @@ def _train(
     job: Job, algorithm: str, rollouts: int, clock: Rate = time.process_time, **settings: Any
 ) -> float:
     steps, began = job.steps(rollouts), clock()
-    baselines.train(algorithm, job.task, total_steps=steps, num_envs=job.copies, **settings)
+    baselines.train(
+        algorithm, job.task, total_steps=steps, num_envs=job.copies, tests=0, **settings
+    )
     return steps / (clock() - began)
 
 
-def _evaluation(job: Job, lstm: str | None, episodes: int) -> Rate:
+def _evaluation(job: Job, lstm: str | None, episodes: int | None) -> Rate:
     def rate() -> float:
         began = time.process_time()
         played = baselines.evaluate(run, episodes=episodes, greedy=False)
         return played["steps"].sum() / (time.process_time() - began)
 
-    run = baselines.train("a3c", job.task, total_steps=1, lstm=lstm)
+    run = baselines.train("a3c", job.task, total_steps=1, lstm=lstm, tests=0)
     return rate
 
 
@@ -125,7 +158,7 @@ class OneAgent(VecEnvWrapper):
 
     def __init__(self, job: Job, agent: int) -> None:
         self._slots, self._actions = slice(agent, None, job.task.num_agents), job.task.num_actions
-        plan = A3C.blueprints(Roster.of(hm.parallel_env(job.task)))[agent]
+        plan = A3C.network_configs(EnvSpec.of(hm.parallel_env(job.task)))[f"agent_{agent}"]
         self._size, self.a3c_units = plan.inputs, plan.units
         super().__init__(hm.sb3_env(job.task, job.copies), Box(0, 1, (self._size,)))
         self.num_envs = job.copies

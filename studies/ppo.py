@@ -36,8 +36,8 @@ def sb3(total_steps: int = 2**20, seeds: tuple[int, ...] = SEEDS) -> None:
 
 
 def _ours(config: Ippo, seed: int) -> Row:
-    run = baselines.train(config, UNIT_DOORWAY, seed=seed)
-    greedy = baselines.evaluate(run, episodes=1)["steps"].item()
+    run = baselines.train(config, UNIT_DOORWAY, seed=seed, tests=0)
+    greedy = baselines.evaluate(run, episodes=1, greedy=True)["steps"].item()
     return {"greedy": greedy, "completed": int(run.episodes["success"].sum())}
 
 
@@ -82,17 +82,16 @@ def _theirs(config: Ippo, seed: int) -> Row:
 def tasks(
     names: tuple[str, ...] = ("YieldSimple-v0", "Doorway-v0"), seeds: tuple[int, ...] = SEEDS
 ) -> None:
-    """With default settings: the last greedy episode of each phase, beside the optimum."""
+    """With default settings: the last test of each phase, beside the optimum."""
     for name in names:
         for algorithm in ALGORITHMS:
             for seed in seeds:
-                run = baselines.train(algorithm, name, seed=seed, eval_every=10_000)
-                games = pd.concat([run.evaluations, baselines.evaluate(run, episodes=1)])
-                for phase, last in games.groupby("phase").last().iterrows():
+                run = baselines.train(algorithm, name, seed=seed, tests=1)
+                for row in baselines.summarize(run).itertuples():
                     _shown(
-                        {"task": name, "learner": algorithm, "seed": seed, "phase": phase}
-                        | {key: last[key] for key in ("steps", "success", "collisions")}
-                        | {"optimum": hm.solve(name, phase=phase).makespan}
+                        {"task": name, "learner": algorithm, "seed": seed, "phase": row.phase}
+                        | {"makespan": row.makespan, "played": row.played}
+                        | {"optimum": hm.solve(name, phase=row.phase).makespan}
                     )
 
 
@@ -101,6 +100,7 @@ def spread(total_steps: int = 40_000, seeds: tuple[int, ...] = SEEDS[:3]) -> Non
     settings: Row = {
         "total_steps": total_steps,
         "num_envs": 16,
+        "tests": 0,
         "shared_weights": True,
         "gamma": 0.9,
     }

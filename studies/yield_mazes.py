@@ -51,7 +51,7 @@ def mazes_for(agents: int, seed: int) -> list[hm.Maze]:
 
 
 def measure(label: str, agents: int, seed: int, steps: int) -> list[dict[str, Any]]:
-    """A row for each phase, with the makespan of its last greedy episode."""
+    """A row for each phase, with the makespan of its last test."""
     learner = LEARNERS[label]
     first, *later = mazes_for(agents, seed)[: learner.phases]
     task = hm.get_task(
@@ -62,8 +62,8 @@ def measure(label: str, agents: int, seed: int, steps: int) -> list[dict[str, An
         **RULES,
     )
     settings: dict[str, Any] = learner.settings | {"total_steps": steps * learner.phases}
-    run = baselines.train(learner.algorithm, task, seed=seed, eval_every=1000, **settings)
-    last = run.evaluations.groupby("phase").last()
+    run = baselines.train(learner.algorithm, task, seed=seed, tests=1, **settings)
+    last = baselines.summarize(run).set_index("phase")
     return [
         {
             "learner": label,
@@ -72,8 +72,8 @@ def measure(label: str, agents: int, seed: int, steps: int) -> list[dict[str, An
             "phase": PHASES[phase],
             "optimum": hm.solve(task, phase=phase).makespan,
             "selfish": hm.selfish_makespan(task, phase=phase),
-            "makespan": last["steps"][phase],
-            "success": last["success"][phase],
+            "makespan": last["makespan"][phase],
+            "success": last["success_rate"][phase],
         }
         for phase in range(learner.phases)
     ]

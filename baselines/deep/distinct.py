@@ -1,56 +1,48 @@
 """Finding repeats in a batch. A maze shows the same few views again and again, and a network
-without memory need only work through each once.
+without memory need only work through each once. benchmarks/deep.py measures the gain.
 """
 
 from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from hetero_mazes.engine import entry_point
 
-_EMPTY = -1
 
+class DistinctRows:
+    """As `torch.unique(rows, dim=0)`, but by a 64-bit hash of each row, which is far quicker."""
 
-def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Where each distinct float32 row first stands, and each row's place among those.
+    def __init__(self, rows: Tensor) -> None:
+        bits = np.ascontiguousarray(rows.numpy(force=True)).view(np.uint32)
+        self._rows, self._hashes = rows, np.empty(len(rows), np.uint64)
+        _hash_rows(bits, _multipliers(bits.shape[1]), self._hashes)
 
-    `torch.unique` would sort them, which is slow.
-    """
-    bits = np.ascontiguousarray(rows.numpy(force=True)).view(np.uint32)
-    firsts, places = np.empty((2, len(bits)), np.int64)
-    slots = np.full(4 << len(bits).bit_length(), _EMPTY, np.int32)
-    count = _find(bits, _multipliers(bits.shape[1]), slots, firsts, places)
-    return torch.from_numpy(firsts[:count]).to(rows.device), torch.from_numpy(places).to(
-        rows.device
-    )
+    def select(self, index: Any = None) -> tuple[Tensor, Tensor]:
+        """The distinct rows among `rows[index]`, and each row's place among those."""
+        index = np.arange(len(self._rows)) if index is None else index
+        places, hashes = pd.factorize(self._hashes[index])
+        examples = np.empty(len(hashes), np.int64)
+        examples[places] = index
+        distinct = self._rows.index_select(0, torch.as_tensor(examples, device=self._rows.device))
+        return distinct, torch.as_tensor(places, device=distinct.device)
 
 
 @cache
 def _multipliers(width: int) -> Any:
-    return np.random.default_rng(0).integers(2**32, size=width, dtype=np.uint32)
+    return np.random.default_rng(0).integers(2**64, size=width, dtype=np.uint64)
 
 
 @entry_point
-def _find(bits: Any, multipliers: Any, slots: Any, firsts: Any, places: Any) -> int:
-    count, last = 0, len(slots) - 1
+def _hash_rows(bits: Any, multipliers: Any, hashes: Any) -> None:
     for row in range(len(bits)):
-        mixed = np.uint32(0)
+        total = np.uint64(0)
         for i in range(bits.shape[1]):
-            word = bits[row, i]
-            mixed = np.uint32(mixed + np.uint32(word ^ word >> np.uint32(20)) * multipliers[i])
-        slot = np.int64(mixed >> np.uint32(8)) & last
-        while slots[slot] != _EMPTY:
-            first, differences = firsts[slots[slot]], np.uint32(0)
-            for i in range(bits.shape[1]):
-                differences = np.uint32(differences | bits[row, i] ^ bits[first, i])
-            if not differences:
-                break
-            slot = (slot + 1) & last
-        if slots[slot] == _EMPTY:
-            slots[slot], firsts[count] = count, row
-            count += 1
-        places[row] = slots[slot]
-    return count
+            word = np.uint64(
+                bits[row, i]
+            )  # a float's low bits are often 0, so its high ones mix in
+            total += (word ^ word >> np.uint64(23)) * multipliers[i]
+        hashes[row] = total

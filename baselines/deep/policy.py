@@ -1,24 +1,24 @@
-"""A team of networks: who uses which, how they are saved, and acting one step at a time."""
+"""A team of networks: who uses which, how they act, and how they are saved."""
 
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium.spaces import flatten
-from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
+from torch import nn
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent
-from baselines.deep.networks import Blueprint, Network
-from baselines.deep.roster import Roster, require_room_for_weights
+from baselines.deep.env_spec import Array, EnvSpec
+from baselines.deep.networks import RnnState
+from baselines.deep.state_dicts import as_arrays, load_into
 from baselines.runs.arrays import group, under
 from hetero_mazes.engine import entry_point
 
-_SEEDING = threading.Lock()  # torch's layers draw their first weights from one global stream
+SHARED = "shared"  # the name of a network that all agents use; others are agent_0 and so on
 
 
 @contextmanager
@@ -27,144 +27,122 @@ def one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.enable_grad():
-            yield
+        yield
     finally:
         torch.set_num_threads(before)
 
 
-class Squad(NamedTuple):
-    """A network and the agents that use it. Its rows go copy by copy, then member by member."""
+class PolicyGroup(NamedTuple):
+    """The agents that use one network. Its rows go env by env, then agent by agent."""
 
-    network: Network
-    members: slice
+    name: str
+    agents: slice
     size: int
-    view_size: int  # its members' widest; any further inputs are a one-hot of which member it is
+    observation_size: int  # the largest of its agents'
 
-    def blank_inputs(self, *leading: int) -> NDArray[np.float32]:
-        """(*leading, members, inputs), with each member's identity filled in."""
-        return self._blank(leading, self.view_size, self.network.blueprint.inputs)
+    def inputs(self, observations: Array) -> Array:
+        """(envs, agents, numbers) as the network's (rows, inputs)."""
+        if self.name != SHARED:
+            return observations[:, self.agents.start, : self.observation_size]
+        return self._with_identity(observations[..., : self.observation_size])
 
-    def blank_states(self, state_size: int, *leading: int) -> NDArray[np.float32]:
-        """The same for a critic that reads the global state."""
-        return self._blank(leading, state_size, self.network.blueprint.state_inputs)
+    def state_inputs(self, states: Array) -> Array:
+        """The same for the global state (envs, numbers)."""
+        if self.name != SHARED:
+            return states
+        return self._with_identity(states[:, None].repeat(self.size, axis=1))
 
-    def _blank(self, leading: tuple[int, ...], size: int, width: int) -> NDArray[np.float32]:
-        inputs = np.zeros((*leading, self.size, width), np.float32)
-        if width > size:
-            inputs[..., size:] = np.eye(self.size, width - size)
-        return inputs
+    def rows(self, envs: Array) -> Array:
+        return np.ravel(envs[:, None] * self.size + np.arange(self.size))
 
-
-@entry_point
-def draw_actions(logits: Any, draws: Any, actions: Any) -> None:
-    """Sample the softmax of `logits` (copies, agents, actions), given uniform `draws`."""
-    for copy in range(logits.shape[0]):
-        for agent in range(logits.shape[1]):
-            row = logits[copy, agent]
-            top, total = row[0], np.float32(0)
-            for logit in row:
-                top = max(top, logit)
-            for logit in row:
-                total += np.exp(logit - top)
-            left, chosen = draws[copy, agent] * total, 0
-            for action in range(len(row)):
-                weight = np.exp(row[action] - top)
-                chosen = action if left >= 0 and weight > 0 else chosen
-                left -= weight
-            actions[copy, agent] = chosen
+    def _with_identity(self, values: Array) -> Array:
+        """A shared network is also given a one-hot of the agent."""
+        identity = np.tile(np.eye(self.size, dtype=np.float32), (len(values), 1))
+        return np.hstack([values.reshape(len(identity), values.shape[2]), identity])
 
 
 class DeepPolicy:
-    """One network for each agent or, given a single blueprint, one for all."""
+    """`network` holds all the weights: a `Network` for each group, by its name."""
 
-    def __init__(self, roster: Roster, blueprints: Sequence[Blueprint], seed: int) -> None:
-        self.roster, self.num_agents = roster, len(roster.views)
-        require_room_for_weights(blueprints)
-        with _SEEDING, torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self.networks = torch.nn.ModuleList(map(Network, blueprints))
-        size = self.num_agents // len(blueprints)
-        self.squads: list[Squad] = []
-        for first, network in zip(range(0, self.num_agents, size), self.networks, strict=True):
-            assert isinstance(network, Network)
-            members = slice(first, first + size)
-            self.squads.append(Squad(network, members, size, max(roster.views[members])))
+    def __init__(self, env_spec: EnvSpec, network: nn.ModuleDict) -> None:
+        self.env_spec, self.network = env_spec, network
+        sizes = env_spec.observation_sizes
+        self.num_agents, self._num_actions = len(sizes), max(env_spec.action_counts)
+        own = [PolicyGroup(f"agent_{i}", slice(i, i + 1), 1, n) for i, n in enumerate(sizes)]
+        shared = PolicyGroup(SHARED, slice(None), len(sizes), max(sizes))
+        self.groups = [shared] if SHARED in network else own
+        self.device = torch.device("cpu")
+        self.trainer_state: Arrays = {}  # what `init=` goes on from
         self._random = np.random.default_rng()
-        self.trainer_state: Arrays = {}  # for `init=`
 
-    @property
-    def device(self) -> torch.device:
-        return self.squads[0].network.centre.device
+    def to(self, device: torch.device | str) -> None:
+        self.device = torch.device(device)
+        self.network.to(device)
 
-    def blank_logits(self, *leading: int) -> NDArray[np.float32]:
-        """(*leading, agents, actions). An action that an agent lacks keeps a chance of 0."""
-        return np.full((*leading, self.num_agents, max(self.roster.actions)), -np.inf, np.float32)
+    def network_of(self, group: PolicyGroup) -> Any:
+        return self.network[group.name]
 
-    def reset(self, env: ParallelEnv, seed: int | None) -> None:
-        self._agents = list(env.possible_agents)
-        self._spaces = [env.observation_space(agent) for agent in self._agents]
-        self._memories = [squad.network.new_memory(squad.size) for squad in self.squads]
-        if seed is not None:
-            self._random = np.random.default_rng(seed)
+    def initial_states(self, num_envs: int) -> list[RnnState]:
+        return [self.network_of(g).initial_state(num_envs * g.size) for g in self.groups]
 
-    @one_thread()
-    @torch.no_grad()
-    def logits(self, observations: ByAgent) -> NDArray[np.float32]:
-        """Each agent's preferences at the episode's next step."""
-        logits = self.blank_logits()
-        for squad, memory in zip(self.squads, self._memories, strict=True):
-            inputs, members = squad.blank_inputs(), squad.members
-            for row, agent, space in zip(
-                inputs, self._agents[members], self._spaces[members], strict=True
-            ):
-                if agent in observations:
-                    view: Any = flatten(space, observations[agent])
-                    row[: len(view)] = view
-            chosen, _ = squad.network.step(torch.from_numpy(inputs).to(self.device), memory)
-            logits[members, : chosen.shape[1]] = chosen.numpy(force=True)
-        return logits
+    def step(self, inputs: list[Array], rnn_states: list[RnnState], states: Any = None) -> Array:
+        """Scores (envs, agents, actions) for each group's `inputs`. It moves `rnn_states` on.
 
-    def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
-        logits = self.logits(observations)
-        actions = logits.argmax(axis=1)
-        if not greedy:
-            draw_actions(logits[None], self._random.random((1, self.num_agents)), actions[None])
-        by_agent = zip(self._agents, actions.tolist(), strict=True)
-        return {agent: action for agent, action in by_agent if agent in observations}
+        Training gives the global `states`, if only empty ones, and a critic's state then moves too.
+        """
+        outputs = []
+        for i, each in enumerate(self.groups):
+            runs_critic, critic_rows = states is not None and "value_rnn" in rnn_states[i], None
+            if runs_critic and self.network_of(each).config.state_inputs:
+                critic_rows = torch.tensor(each.state_inputs(states), device=self.device)
+            network, rows = self.network[each.name], torch.from_numpy(inputs[i]).to(self.device)
+            scores, _, rnn_states[i] = network(rows, rnn_states[i], None, critic_rows, runs_critic)
+            outputs.append(self.padded(scores))
+        return torch.cat(outputs, 1).cpu().numpy().reshape(-1, self.num_agents, self._num_actions)
 
-    def reset_batch(self, envs: hm.VectorEnv, seed: int) -> None:
-        rows = [envs.num_envs * squad.size for squad in self.squads]
-        self._memories = [s.network.new_memory(n) for s, n in zip(self.squads, rows, strict=True)]
-        self._inputs = [squad.blank_inputs(envs.num_envs) for squad in self.squads]
-        self._random = np.random.default_rng(seed)
+    def padded(self, scores: torch.Tensor) -> torch.Tensor:
+        """With -inf for the actions that only other agents have."""
+        missing = self._num_actions - scores.shape[-1]
+        return nn.functional.pad(scores, (0, missing), value=-torch.inf) if missing else scores
 
-    @one_thread()
-    @torch.no_grad()
-    def act_batch(self, observations: NDArray[Any], greedy: bool) -> NDArray[np.int64]:
-        logits = self.blank_logits(len(observations))
-        for squad, inputs, memory in zip(self.squads, self._inputs, self._memories, strict=True):
-            inputs[..., : squad.view_size] = observations[:, squad.members, : squad.view_size]
-            rows = torch.from_numpy(inputs).flatten(0, 1).to(self.device)
-            chosen = squad.network.step(rows, memory)[0].numpy(force=True)
-            logits[:, squad.members, : chosen.shape[1]] = chosen.reshape(*inputs.shape[:2], -1)
-        actions: NDArray[np.int64] = logits.argmax(axis=2)
-        if not greedy:
-            draw_actions(logits, self._random.random(actions.shape), actions)
+    def sample(self, scores: Array, draws: Array) -> Array:
+        """Actions (envs, agents) from the softmax of `scores`, given uniform `draws`."""
+        actions = np.zeros(draws.shape, np.int64)
+        _sample_softmax(scores, draws, actions)
         return actions
 
-    def arrays(self) -> Arrays:
-        weights = {
-            name: values.numpy(force=True).copy()
-            for name, values in self.networks.state_dict().items()
-        }
-        return (
-            self.roster.arrays() | under("networks", weights) | under("trainer", self.trainer_state)
-        )
+    def reset(self, env: ParallelEnv, seed: int | None) -> None:
+        self._spaces = {agent: env.observation_space(agent) for agent in env.possible_agents}
+        self._rnn_states = self.initial_states(1)
+        self._random = self._random if seed is None else np.random.default_rng(seed)
 
-    def take(self, arrays: Arrays) -> None:
-        """Fill the networks from `arrays()`, which may come from a file."""
-        saved, mine = group("networks", arrays), self.networks.state_dict()
+    def reset_batch(self, envs: hm.VectorEnv, seed: int) -> None:
+        self._rnn_states = self.initial_states(envs.num_envs)
+        self._random = np.random.default_rng(seed)
+
+    def act(self, observations: ByAgent, infos: ByAgent, greedy: bool) -> ByAgent:
+        batch = np.zeros((1, self.num_agents, max(self.env_spec.observation_sizes)), np.float32)
+        for row, (agent, space) in zip(batch[0], self._spaces.items(), strict=True):
+            if agent in observations:
+                flat: Any = flatten(space, observations[agent])
+                row[: len(flat)] = flat
+        actions = zip(self._spaces, self.act_batch(batch, greedy)[0].tolist(), strict=True)
+        return {agent: action for agent, action in actions if agent in observations}
+
+    def act_batch(self, observations: Array, greedy: bool) -> Array:
+        inputs = [each.inputs(observations) for each in self.groups]
+        with one_thread(), torch.inference_mode():
+            scores = self.step(inputs, self._rnn_states)
+        shape = scores.shape[:2]
+        return scores.argmax(2) if greedy else self.sample(scores, self._random.random(shape))
+
+    def arrays(self) -> Arrays:
+        weights = under("network", as_arrays(self.network.state_dict()))
+        return self.env_spec.arrays() | weights | under("trainer", self.trainer_state)
+
+    def load_weights(self, arrays: Arrays) -> None:
+        """From `arrays()`, which may come from a file."""
+        saved, mine = group("network", arrays), self.network.state_dict()
         if {n: w.shape for n, w in saved.items()} != {n: w.shape for n, w in mine.items()}:
             raise ValueError(
                 "the saved networks have other layers or sizes than these settings give; "
@@ -172,5 +150,23 @@ class DeepPolicy:
             )
         if not all(np.isfinite(weights).all() for weights in saved.values()):
             raise ValueError("the saved policy is damaged: it has weights that are not finite")
-        for name, weights in mine.items():
-            weights.copy_(torch.tensor(saved[name]))
+        load_into(mine, saved)
+
+
+@entry_point
+def _sample_softmax(logits: Any, draws: Any, actions: Any) -> None:
+    for env in range(logits.shape[0]):
+        for agent in range(logits.shape[1]):
+            row = logits[env, agent]
+            top, total = row[0], np.float32(0)
+            for logit in row:
+                top = max(top, logit)
+            for logit in row:
+                total += np.exp(logit - top)
+            left = draws[env, agent] * total
+            for action in range(len(row)):
+                weight = np.exp(row[action] - top)
+                actions[env, agent] = action if weight > 0 else actions[env, agent]
+                left -= weight
+                if left < 0:
+                    break

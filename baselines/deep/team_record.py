@@ -1,75 +1,85 @@
 """How `pmrl-plus` agents share out three or more goals: by the team's quickest episode.
 
 Every agent lives through every episode and sees it end. So all agree on which was the quickest,
-without a word, and the goals that they held in it are a way to share them out. Until that record
-has stood for a while they search, each spreading its arrivals over the goals that could beat it.
+without communicating, and the goals that they held in it are a way to share them out. Until that
+record has stood for a while they search, each spreading its arrivals over the goals that could beat
+it. None of the paper's Eq. 5, 10 and 11 is used.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
+from baselines.deep.pmrl_om import Bidder, count_step
+from baselines.goal_values import UNKNOWN, is_goals_pay
+from hetero_mazes.engine import Floats, Ints, Record, entry_point, jitable
 
-from baselines.goal_values import UNKNOWN
-from hetero_mazes.engine import Floats, Ints, Record, jitable
-
-STALLS = 5  # a search is over when its record has stood for this many stalls
-_LATE_PAY = 0.1  # so that an episode that has missed the record still ends soon
 _SHARE_EPISODES = 30  # few, or the policy would run ahead of its pay and swing between goals
-_NOVELTY_POWER = 4
 
 
-class TeamRecords(NamedTuple):
+class TeamRecord(NamedTuple):
     quickest: Ints  # (agents,): the steps of the quickest episode, or UNKNOWN
     stood_for: Ints  # (agents,): episodes since that one, up to the agent's patience
     shares: Floats  # (agents, goals): of its latest episodes, those with an arrival there in time
 
 
-def new_team_records(agents: int, goals: int) -> TeamRecords:
-    quickest = np.full(agents, UNKNOWN, np.int64)
-    return TeamRecords(quickest, np.zeros(agents, np.int64), np.zeros((agents, goals)))
+class Search(NamedTuple):
+    patience: int
+    late_pay: float = 0.1  # so that an episode that has missed the record still ends soon
+    novelty_power: int = 4
+
+
+class StepFlags(NamedTuple):
+    is_current: Any  # (steps, envs): the episode began after the last change that was noticed
+    truncated: Any
+
+
+@entry_point
+def bid_by_record(bidder: Bidder, flags: StepFlags, record: TeamRecord, search: Search) -> None:
+    values, agent, rewards = bidder.values, bidder.agent, bidder.rewards
+    for t in range(len(rewards)):
+        for env in range(len(bidder.episodes)):
+            episode = count_step(bidder, t, env)
+            if is_goals_pay(values, episode, episode.steps, bidder.goals[t, env], rewards[t, env]):
+                rewards[t, env] *= share_of_pay(record, search, agent, episode)
+            if bidder.starts[t + 1, env] and flags.is_current[t, env]:
+                move_bids(record, values.bids, agent, episode)
+                time_episode(record, agent, episode.steps, flags.truncated[t, env], search.patience)
 
 
 @jitable
-def beats_record(records: TeamRecords, agent: int, steps: int) -> bool:
-    return bool(records.quickest[agent] == UNKNOWN or steps < records.quickest[agent])
+def beats_record(record: TeamRecord, agent: int, steps: int) -> bool:
+    return bool(record.quickest[agent] == UNKNOWN or steps < record.quickest[agent])
 
 
 @jitable
-def share_of_pay(records: TeamRecords, agent: int, trip: Record, patience: int) -> float:
-    """How much of a goal's pay the agent lets itself have, for the arrival that it has made."""
-    if records.stood_for[agent] < patience:
-        novelty = (1 - records.shares[agent, trip.goal]) ** _NOVELTY_POWER
-        return float(_LATE_PAY + novelty * beats_record(records, agent, trip.took))
-    return float((trip.goal == trip.target) * (_LATE_PAY + (trip.took <= records.quickest[agent])))
+def share_of_pay(record: TeamRecord, search: Search, agent: int, episode: Record) -> float:
+    """How much of a goal's reward the agent learns from, for the arrival that it has made."""
+    if record.stood_for[agent] < search.patience:
+        novelty = (1 - record.shares[agent, episode.goal]) ** search.novelty_power
+        return float(search.late_pay + novelty * beats_record(record, agent, episode.took))
+    in_time = episode.took <= record.quickest[agent]
+    return float((episode.goal == episode.target) * (search.late_pay + in_time))
 
 
 @jitable
-def bid_by_record(records: TeamRecords, bids: Floats, agent: int, trip: Record) -> None:
+def move_bids(record: TeamRecord, bids: Floats, agent: int, episode: Record) -> None:
     """An agent bids only for the goal that it held in the record episode."""
-    in_time = beats_record(records, agent, trip.took)
+    in_time = beats_record(record, agent, episode.took)
     for goal in range(bids.shape[1]):
-        arrived = in_time and goal == trip.goal
-        records.shares[agent, goal] += (arrived - records.shares[agent, goal]) / _SHARE_EPISODES
-        if beats_record(records, agent, trip.steps):
-            bids[agent, goal] = trip.took if goal == trip.goal else 0
+        arrived = in_time and goal == episode.goal
+        record.shares[agent, goal] += (arrived - record.shares[agent, goal]) / _SHARE_EPISODES
+        if beats_record(record, agent, episode.steps):
+            bids[agent, goal] = episode.took if goal == episode.goal else 0
 
 
 @jitable
 def time_episode(
-    records: TeamRecords, agent: int, steps: int, timed_out: bool, patience: int
+    record: TeamRecord, agent: int, steps: int, timed_out: bool, patience: int
 ) -> None:
     """A search that is over stays over, even if the record falls later."""
-    if timed_out and records.quickest[agent] == UNKNOWN:
+    if timed_out and record.quickest[agent] == UNKNOWN:
         return
-    is_record = beats_record(records, agent, steps)
+    is_record = beats_record(record, agent, steps)
     if is_record:
-        records.quickest[agent] = steps
-    if records.stood_for[agent] < patience:
-        records.stood_for[agent] = 0 if is_record else records.stood_for[agent] + 1
-
-
-@jitable
-def forget_record(records: TeamRecords, agent: int) -> None:
-    records.quickest[agent], records.stood_for[agent] = UNKNOWN, 0
-    for goal in range(records.shares.shape[1]):
-        records.shares[agent, goal] = 0.0
+        record.quickest[agent] = steps
+    if record.stood_for[agent] < patience:
+        record.stood_for[agent] = 0 if is_record else record.stood_for[agent] + 1

@@ -1,6 +1,6 @@
-"""Asynchronous training: processes that each play their own copies, and share all that they learn.
+"""Asynchronous training: processes that each play their own envs, and share all that they learn.
 
-They write to the weights without a lock. The parent process only records.
+They have their trainers' `state` in common. The parent process only records.
 """
 
 import multiprocessing
@@ -8,50 +8,36 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, Recorder, Start
-from baselines.deep.learner import Logs, task_rewards
+from baselines.deep.collector import Collector
+from baselines.deep.learner import DeepLearner, Logs
 from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.processes import exit_with_parent
-from baselines.runs.arrays import under
+from baselines.runs.arrays import fill
 from baselines.seeds import LEARNER_STREAM, WORKERS, derived_seed
 
-if TYPE_CHECKING:
-    from baselines.deep.a3c import A3c
-
-_NO_GUARD = (
-    ", as it started. Here each worker imports your script, so call train under "
-    '`if __name__ == "__main__":`'
-)
+_NO_GUARD = '; each worker imports your script, so train under `if __name__ == "__main__":`'
 
 
-class Pool(NamedTuple):
-    """What the workers have in common."""
-
-    blocks: dict[str, tuple[Any, np.dtype[Any], tuple[int, ...]]]
-    steps: Any  # claimed so far; its lock also guards the bids and the memory
-
-    @classmethod
-    def of(cls, context: Any, arrays: Arrays, steps: int) -> "Pool":
-        blocks = {n: (context.RawArray("b", a.nbytes), a.dtype, a.shape) for n, a in arrays.items()}
-        pool = cls(blocks, context.Value("q", steps))
-        for name, values in pool.arrays().items():
-            values[...] = arrays[name]
-        return pool
+class SharedMemory:
+    def __init__(self, context: Any, state: Arrays, steps: int) -> None:
+        self.steps = context.Value("q", steps)  # claimed so far
+        self._forms = {name: (values.shape, values.dtype) for name, values in state.items()}
+        self._blocks = {name: context.RawArray("b", a.nbytes) for name, a in state.items()}
+        fill(self.arrays(), state)
 
     def arrays(self) -> Arrays:
-        return {
-            name: np.ndarray(shape, kind, block)
-            for name, (block, kind, shape) in self.blocks.items()
-        }
+        return {n: np.ndarray(*self._forms[n], block) for n, block in self._blocks.items()}
 
 
 class Report(NamedTuple):
@@ -64,67 +50,50 @@ class Report(NamedTuple):
     played_by: Arrays | None  # the policy, since the shared weights are by now further on
 
 
+@one_thread()
 def train_with_workers(
-    config: "A3c", env: ParallelEnv, seed: int, recorder: Recorder, start: Start
+    learner: DeepLearner, count: int, env: ParallelEnv, seed: int, recorder: Recorder, start: Start
 ) -> DeepPolicy:
-    policy = config.first_policy(env, seed, start)
-    policy.networks.cpu()
-    trainer, steps = config.first_trainer(env, policy, seed, start), 0
-    if saved := start.checkpoint:
-        steps = int(saved["total_steps"][0])
+    trainer, checkpoint = learner.start_trainer(env, seed, start)
+    policy, steps = trainer.policy, int(checkpoint["total_steps"][0]) if checkpoint else 0
     # A fork does not run the user's script again. It is unsafe on macOS, and for CUDA.
-    forks = sys.platform == "linux" and config.device == "cpu"
+    forks = sys.platform == "linux" and learner.device == "cpu"
     context = multiprocessing.get_context("fork" if forks else "spawn")
-    pool = Pool.of(context, trainer.shared, steps)
-    trainer.shared = pool.arrays()
+    shared = SharedMemory(context, trainer.state, steps)
+    trainer.state = shared.arrays()
 
     def state() -> Arrays:
         trainer.pull()
-        learnt = under("trainer", {name: each.copy() for name, each in trainer.arrays().items()})
-        return learnt | under("policy", policy.arrays()) | {"total_steps": np.array([steps])}
+        return trainer.checkpoint() | {"total_steps": np.array([steps])}
 
     recorder.watch(policy)
-    seeds = [derived_seed(seed, LEARNER_STREAM, WORKERS, steps, i) for i in range(config.workers)]
+    seeds = [derived_seed(seed, LEARNER_STREAM, WORKERS, steps, i) for i in range(count)]
     early: dict[int, Report] = {}  # so that episodes are recorded in the order of their steps
-    jobs = [(config, env, each, pool, recorder.plays_between) for each in seeds]
-    with _running(context, jobs) as workers:
-        for report in _reports(workers):
+    job = learner, env, Start(policy.arrays()), shared, recorder.plays_between
+    with ExitStack() as stack:
+        for report in _reports(dict(_start(stack, context, (each, *job)) for each in seeds)):
             early[report.first_step] = report
             while steps in early:
                 _, steps, episodes, logs, played_by = early.pop(steps)
                 if played_by:
-                    policy.take(played_by)
+                    policy.load_weights(played_by)
                 recorder.add(episodes, steps)
                 for table, row in logs.items():
                     recorder.log(table, steps, row)
                 recorder.checkpoint(steps, state)
     trainer.pull()
-    kept = {name: each.copy() for name, each in trainer.arrays().items()}
-    policy.trainer_state = kept | {"task_rewards": task_rewards(env)}
-    return policy
+    return trainer.finish(env)
 
 
-@contextmanager
-def _running(context: Any, jobs: list[tuple[Any, ...]]) -> Iterator[dict[Any, BaseProcess]]:
-    """The workers by the pipes on which they report. However the block ends, none is left."""
-    workers: dict[Any, BaseProcess] = {}
-    try:
-        for job in jobs:
-            ours, theirs = context.Pipe(duplex=False)
-            workers[ours] = context.Process(
-                target=_work, args=(theirs, os.getpid(), *job), daemon=True
-            )
-            with theirs:
-                workers[ours].start()
-        yield dict(workers)
-    finally:
-        started = [process for process in workers.values() if process.pid]
-        for process in started:
-            process.kill()
-        for process in started:
-            process.join()
-        for pipe in workers:
-            pipe.close()
+def _start(stack: ExitStack, context: Any, job: tuple[Any, ...]) -> tuple[Any, BaseProcess]:
+    """A worker that ends with `stack`, and the pipe on which it reports."""
+    ours, theirs = map(stack.enter_context, context.Pipe(duplex=False))
+    worker = context.Process(target=_work, args=(theirs, os.getpid(), *job), daemon=True)
+    with theirs:
+        worker.start()
+    stack.callback(worker.join)
+    stack.callback(worker.kill)
+    return ours, worker
 
 
 def _reports(workers: dict[Any, BaseProcess]) -> Iterator[Report]:
@@ -150,7 +119,7 @@ def _work(pipe: Connection, parent: int, *job: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends us
     exit_with_parent(parent)
     try:
-        with one_thread():
+        with one_thread(), torch.enable_grad():
             for report in _rollouts(*job):
                 pipe.send(report)
         pipe.send(None)
@@ -161,21 +130,20 @@ def _work(pipe: Connection, parent: int, *job: Any) -> None:
 
 
 def _rollouts(
-    config: "A3c", env: ParallelEnv, seed: int, pool: Pool, is_played: Callable[[int, int], bool]
+    seed: int, learner: DeepLearner, env: Any, start: Start, shared: SharedMemory, is_played: Any
 ) -> Iterator[Report]:
-    policy = config.first_policy(env, seed, Start())
-    trainer, collector = config.new_trainer(env, policy, seed), None
-    trainer.shared, trainer.lock = pool.arrays(), pool.steps.get_lock()
+    trainer, collector = learner.start_trainer(env, seed, start)[0], None
+    trainer.state, trainer.lock = shared.arrays(), shared.steps.get_lock()
     trainer.pull()
     while True:
         with trainer.lock:
-            first, length = pool.steps.value, config.next_length(pool.steps.value)
-            last = pool.steps.value = first + length * config.num_envs
+            first, length = shared.steps.value, learner.next_length(shared.steps.value)
+            last = shared.steps.value = first + length * learner.num_envs
         if not length:
             return
-        collector = collector or config.new_collector(env, policy, seed, first)
-        rollout, episodes = collector.collect(first, length)
-        played_by = policy.arrays() if is_played(first, last) else None
+        collector = collector or Collector(learner, env, trainer.policy, seed, first)
+        rollout, episodes = collector.collect(first, length, trainer.explore)
+        played_by = trainer.policy.arrays() if is_played(first, last) else None
         trainer.learn(rollout)
-        logs = trainer.logs() if config.is_log_due(first, last) else {}
+        logs = trainer.logs() if learner.is_log_due(first, last) else {}
         yield Report(first, last, episodes, logs, played_by)

@@ -10,7 +10,7 @@ from baselines.goal_values import UNKNOWN
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow")  # the random stream wraps around
 
-RULES = gv.BidRules(gamma=0.5, delta=1, xi=4, random_target=0, any_reward=True, others_pay=True)
+RULES = gv.BidRules(gamma=0.5, delta=1, xi=4, random_target=0, any_reward=True)
 
 
 def knowing(fewest, pays=10, bids=0, memory_length=10):
@@ -19,7 +19,7 @@ def knowing(fewest, pays=10, bids=0, memory_length=10):
     return values
 
 
-def trip(**fields):
+def episode(**fields):
     record = np.zeros(1, gv.TRIP).view(np.recarray)[0]
     for name, value in ({"goal": -1} | fields).items():
         record[name] = value
@@ -52,14 +52,12 @@ def test_the_internal_reward_scales_with_the_goals_pay():
     assert gv.internal_reward(knowing([2, 5], pays=1000), RULES, 0, goal=1, took=5) == 8100
 
 
-@pytest.mark.parametrize(("others_pay", "expected"), [(True, 10), (False, 0)])
-def test_a_goal_other_than_the_target_pays_as_usual_or_nothing(others_pay, expected):
-    rules = RULES._replace(others_pay=others_pay)
-    assert gv.shaped_reward(knowing([2, 5]), rules, 0, trip(target=1), 2, 0, 10.0) == expected
+def test_a_goal_other_than_the_target_pays_as_usual():
+    assert gv.shaped_reward(knowing([2, 5]), RULES, 0, episode(target=1), 2, 0, 10.0) == 10
 
 
 def test_only_a_goals_pay_is_replaced_even_if_it_comes_late():
-    values, mine = knowing([2, 5]), trip(target=1)
+    values, mine = knowing([2, 5]), episode(target=1)
     steps = [(4, -1, -3.0), (5, 1, 0.0), (6, 1, 10.0), (7, 1, 2.0)]
     assert [gv.shaped_reward(values, RULES, 0, mine, *step) for step in steps] == [-3, 0, 81, 2]
     assert (mine.goal, mine.took) == (1, 5)
@@ -81,24 +79,17 @@ def test_eq_9_and_11_differ_only_for_a_goal_that_is_not_in_memory(goal, rewarded
     assert gv.modified_phi(values, 0, goal, rewarded) == eq_11
 
 
-@pytest.mark.parametrize(("taken_after", "phi"), [(UNKNOWN, 4), (3, 0), (4, 0), (5, 4)])
-def test_a_contested_goal_is_worthless_if_another_agent_is_there_no_later(taken_after, phi):
-    values = knowing([4, UNKNOWN], bids=3)
-    assert gv.contested_phi(values, 0, 0, True, taken_after) == phi
-    assert gv.contested_phi(values, 0, 1, True, taken_after) == 0
-
-
 def test_received_rewards_means_any_goals_or_only_the_targets():
-    elsewhere = trip(target=1, goal=0, is_paid=True)
+    elsewhere = episode(target=1, goal=0, is_paid=True)
     assert gv.was_rewarded(RULES, elsewhere)
     assert not gv.was_rewarded(RULES._replace(any_reward=False), elsewhere)
-    assert not gv.was_rewarded(RULES, trip(target=1, goal=1))
+    assert not gv.was_rewarded(RULES, episode(target=1, goal=1))
 
 
 def test_the_memory_forgets_after_exactly_its_length():
     values, known = gv.new_goal_values(1, 2, memory_length=3), []
     for goal, took in [(0, 2), (0, 7), (-1, 0), (1, 4), (1, 5)]:
-        gv.remember(values, 0, trip(goal=goal, took=took))
+        gv.remember(values, 0, episode(goal=goal, took=took))
         known.append(values.fewest[0].tolist())
     assert known == [[2, UNKNOWN], [2, UNKNOWN], [2, UNKNOWN], [7, 4], [UNKNOWN, 4]]
 
@@ -107,7 +98,7 @@ def test_the_memory_forgets_after_exactly_its_length():
 def test_the_fewest_steps_are_always_the_least_in_the_last_episodes(episodes, length):
     values = gv.new_goal_values(1, 3, length)
     for count, (goal, took) in enumerate(episodes, start=1):
-        gv.remember(values, 0, trip(goal=goal, took=took))
+        gv.remember(values, 0, episode(goal=goal, took=took))
         recent = episodes[:count][-length:]
         least = [min((t for g, t in recent if g == each), default=UNKNOWN) for each in range(3)]
         assert values.fewest[0].tolist() == least
@@ -123,7 +114,7 @@ def test_the_fewest_steps_are_always_the_least_in_the_last_episodes(episodes, le
     ],
 )
 def test_the_target_has_the_highest_bid_with_ties_at_random(bids, random_target, shares):
-    values, mine, counts = knowing([1, 1, 1], bids=bids), trip(), np.zeros(3)
+    values, mine, counts = knowing([1, 1, 1], bids=bids), episode(), np.zeros(3)
     for _ in range(600):
         gv.start_trip(values, RULES._replace(random_target=random_target), 0, mine)
         counts[mine.target] += 1

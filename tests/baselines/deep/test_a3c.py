@@ -9,14 +9,14 @@ from pandas.testing import assert_frame_equal
 import baselines
 import hetero_mazes as hm
 from baselines.deep.a3c import A3c, n_step_returns
-from baselines.deep.rollouts import Collector
-from baselines.deep.roster import Roster
+from baselines.deep.collector import Collector
+from baselines.deep.env_spec import EnvSpec
 from baselines.experiments.study import Study
 from baselines.recording import RunRecorder
 from baselines.runs.arrays import group
 
 SIMPLE = hm.get_task("YieldSimple-v0", phase=0)
-SMALL = {"total_steps": 1600, "num_envs": 8, "hidden_units": 8}
+SMALL = {"total_steps": 1600, "num_envs": 8, "hidden_units": 8, "tests": 0}
 
 
 def test_n_step_returns_stop_at_an_episodes_end_and_bootstrap_at_the_rollouts():
@@ -24,23 +24,29 @@ def test_n_step_returns_stop_at_an_episodes_end_and_bootstrap_at_the_rollouts():
     continues = np.array([[True, True], [True, False], [True, True]])
     returns = np.zeros((4, 2), np.float32)
     returns[3] = 16, 6
-    n_step_returns(rewards[None], continues[None], 0.5, returns[None])
+    n_step_returns(rewards, continues, 0.5, returns)
     assert returns[:3].T.tolist() == [[1 + 1 + 1 + 2, 2 + 2 + 4, 4 + 8], [4, 8, 3]]
 
 
 def test_one_update_follows_eq_1_to_4_and_rmsprop():
     config = A3c(
-        num_envs=2, hidden_units=4, gamma=0.9, beta=0.3, max_grad_norm=2, learning_rate=0.1
+        num_envs=2,
+        rollout_steps=20,
+        hidden_units=4,
+        gamma=0.9,
+        beta=0.3,
+        max_grad_norm=2,
+        learning_rate=0.1,
     )
     env = hm.parallel_env(hm.Maze.from_text("A.*\nB.*"), goal_reward=10, max_cycles=8)
-    policy = config.new_policy(Roster.of(env), seed=0)
-    trainer = config.new_trainer(env, policy, seed=0)
-    rollout, _ = Collector(env, policy, 2, 20, seed=0).collect(0, 20)
+    policy = config.make_policy(EnvSpec.of(env), seed=0)
+    trainer = config.make_trainer(env, policy, seed=0)
+    rollout, _ = Collector(config, env, policy, seed=0).collect(0, 20, trainer.explore)
     assert rollout.rewards[..., 0].any()
 
-    network, loss = policy.networks[0], 0
+    network, loss = policy.network["agent_0"], 0
     for copy in range(2):
-        logits, values = network(rollout.views[0][:, copy], None, None)
+        logits, values, _ = network(rollout.inputs[0].observations[:, copy], {})
         future = values[-1].item()
         for t in reversed(range(20)):
             at = t, copy, 0
@@ -62,27 +68,17 @@ def test_one_update_follows_eq_1_to_4_and_rmsprop():
     torch.testing.assert_close(flat(network.parameters()), expected)
 
 
-def test_agents_that_share_a_pass_learn_as_each_would_alone(monkeypatch):
-    task = hm.get_task(hm.generate("random", 6, 5, seed=0), max_cycles=20)
-    together = baselines.train("a3c", task, **SMALL)
-    monkeypatch.setattr("baselines.deep.a3c._AGENTS_A_PASS", 1)
-    alone = baselines.train("a3c", task, **SMALL)
-    assert_frame_equal(together.logs["losses"], alone.logs["losses"], atol=1e-4)
-    for name, weights in alone.policy_arrays.items():
-        np.testing.assert_allclose(together.policy_arrays[name], weights, atol=1e-5)
-
-
 @pytest.mark.parametrize("reward_on", ["arrival", "team"])
 def test_it_learns_the_shortest_ways(reward_on):
     task = hm.get_task(hm.Maze.from_text("A..a\n.#..\nb..B\n...."), reward_on=reward_on)
-    run = baselines.train("a3c", task, total_steps=60_000, learning_rate=0.005)
+    run = baselines.train("a3c", task, total_steps=60_000, learning_rate=0.005, tests=0)
     assert baselines.evaluate(run, episodes=1).steps[0] == hm.solve(task).makespan
 
 
 def test_coarse_agents_get_the_large_network_and_the_lstm_unless_each_has_its_own_setting():
     def shapes(**settings):
-        policy = baselines.train("a3c", SIMPLE, total_steps=1, **settings).policy
-        return [(n.blueprint.inputs, n.blueprint.units, n.blueprint.lstm) for n in policy.networks]
+        policy = baselines.train("a3c", SIMPLE, total_steps=1, tests=0, **settings).policy
+        return [(n.config.inputs, n.config.units, n.config.lstm) for n in policy.network.values()]
 
     assert shapes(lstm="policy") == [(160, 16, None), (40, 256, "policy")]
     assert shapes(lstm=["value", None], hidden_units=[3, 5]) == [(160, 3, "value"), (40, 5, None)]
@@ -91,8 +87,8 @@ def test_coarse_agents_get_the_large_network_and_the_lstm_unless_each_has_its_ow
 def test_a_seed_gives_one_run_whatever_is_evaluated_and_torch_is_left_as_it_was():
     before = torch.get_rng_state(), torch.get_num_threads()
     plain, watched, other = (
-        baselines.train("pmrl-plus", SIMPLE.replace(max_cycles=20), **SMALL, **options)
-        for options in ({}, {"eval_every": 20}, {"seed": 1})
+        baselines.train("pmrl-plus", SIMPLE.replace(max_cycles=20), **SMALL | options)
+        for options in ({}, {"eval_every": 20, "tests": 3}, {"seed": 1})
     )
     assert len(watched.evaluations)
     assert_frame_equal(plain.episodes, watched.episodes)
@@ -102,15 +98,12 @@ def test_a_seed_gives_one_run_whatever_is_evaluated_and_torch_is_left_as_it_was(
     assert before[1] == torch.get_num_threads()
 
 
-def test_a_trained_policy_plays_on_one_thread_and_gives_the_others_back(monkeypatch, request):
+def test_a_trained_policy_plays_on_one_thread_and_gives_the_others_back(request):
     run, threads = baselines.train("a3c", SIMPLE.replace(max_cycles=2), total_steps=1), []
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
-    network = run.policy.networks[0]
-    step = network.step
-    monkeypatch.setattr(
-        network, "step", lambda *a: threads.append(torch.get_num_threads()) or step(*a)
-    )
+    head = run.policy.network["agent_0"].action_head
+    head.register_forward_hook(lambda *_: threads.append(torch.get_num_threads()))
     baselines.evaluate(run, episodes=1, greedy=True)
     assert (threads, torch.get_num_threads()) == ([1, 1], 2)
 
@@ -121,7 +114,7 @@ def test_the_scale_of_rewards_makes_no_difference(algorithm):
         baselines.train(algorithm, SIMPLE.replace(goal_reward=pay), **SMALL) for pay in (0.001, 5e4)
     )
     assert small.episodes.success.any()
-    np.testing.assert_equal(*(group("networks", r.policy_arrays) for r in (small, large)))
+    np.testing.assert_equal(*(group("network", r.policy_arrays) for r in (small, large)))
 
 
 def test_the_budget_is_passed_by_less_than_a_step_of_each_copy():
@@ -172,12 +165,12 @@ def test_a_saved_policy_plays_as_before_and_training_can_go_on_from_it(tmp_path)
         ("agents", lambda a: a * 10**9, "sizes do not fit"),
         ("agents", lambda a: a.repeat(1000, axis=1), "sizes do not fit"),
         ("agents", np.ravel, "sizes do not fit"),
-        ("networks/0.trunk.0.weight", np.transpose, "other layers or sizes"),
-        ("networks/1.value.0.bias", lambda a: a * np.nan, "not finite"),
+        ("network/agent_0.encoder.0.weight", np.transpose, "other layers or sizes"),
+        ("network/agent_1.value_head.bias", lambda a: a * np.nan, "not finite"),
     ],
 )
 def test_a_damaged_policy_is_refused(name, damage, message):
-    run = baselines.train("a3c", SIMPLE, total_steps=1)
+    run = baselines.train("a3c", SIMPLE, total_steps=1, tests=0)
     with pytest.raises(ValueError, match=message):
         run.learner.load_policy(run.policy_arrays | {name: damage(run.policy_arrays[name])})
 
@@ -195,7 +188,7 @@ def test_a_damaged_policy_is_refused(name, damage, message):
 )
 def test_a_bad_setting_is_refused_with_its_cause(settings, message):
     with pytest.raises(ValueError, match=message):
-        baselines.train("a3c", SIMPLE, **{"total_steps": 1} | settings)
+        baselines.train("a3c", SIMPLE, **{"total_steps": 1, "tests": 0} | settings)
 
 
 def test_a_misspelt_device_is_refused_with_the_settings_but_an_absent_one_is_not():
@@ -215,7 +208,7 @@ def test_a_study_refuses_settings_for_the_wrong_number_of_agents_as_it_is_read()
 )
 def test_it_trains_on_another_librarys_env(algorithm, module):
     env = module.parallel_env(max_cycles=10)
-    run = baselines.train(algorithm, env, total_steps=100, num_envs=2, hidden_units=8)
+    run = baselines.train(algorithm, env, total_steps=100, num_envs=2, hidden_units=8, tests=0)
     assert run.episodes.steps.tolist() == [10] * 10
     assert (baselines.evaluate(run, episodes=1, greedy=False).filter(like="return") < 0).all(
         axis=None

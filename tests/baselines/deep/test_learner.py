@@ -24,6 +24,7 @@ BRIEF = {"total_steps": 400, "num_envs": 4, "hidden_units": 4, "tests": 0}
         ("pmrl-plus", TWO_GOALS, {"patience": 9, "contested_bids": False}),
         ("pmrl-plus", THREE_GOALS, {"xi": 9}),
         ("pmrl-plus", THREE_GOALS, {"others_pay": True}),
+        ("pmrl-plus", THREE_GOALS, {"soften_on_switch": True}),
         ("ippo", TWO_GOALS, {"clip_range": 0.1, "epochs": 1, "minibatches": 1}),
         ("mappo", TWO_GOALS, {"minibatches": 5, "recurrent": True}),
     ],
@@ -49,10 +50,10 @@ def test_defaults_and_whole_records_of_settings_are_never_refused(algorithm):
 
 
 def weights(run):
-    return np.concatenate([w.ravel() for w in group("networks", run.policy_arrays).values()])
+    return np.concatenate([w.ravel() for w in group("network", run.policy_arrays).values()])
 
 
-@pytest.mark.parametrize("algorithm", ["a3c", "pmrl-om", "pmrl-plus", "ippo", "mappo"])
+@pytest.mark.parametrize("algorithm", ["a3c", "pmrl-om", "pmrl-plus", "ippo", "mappo", "qmix"])
 def test_going_on_from_a_saved_run_carries_the_trainers_state_if_it_has_one(algorithm, tmp_path):
     first = baselines.train(algorithm, TWO_GOALS, out=tmp_path, **BRIEF)
     saved, held = (

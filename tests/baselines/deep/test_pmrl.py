@@ -5,33 +5,26 @@ import pytest
 
 import baselines
 import hetero_mazes as hm
-from baselines.deep.noticing import NOWHERE, new_habits, note_taken_goals, notices_change, own_block
-from baselines.deep.pmrl import PmrlPlus
-from baselines.deep.roster import Roster
-from baselines.deep.team_record import bid_by_record, new_team_records, share_of_pay, time_episode
+from baselines.algorithm import Start
+from baselines.deep.collector import Collector
+from baselines.deep.contested_bids import NOWHERE, note_taken_goals, own_block
+from baselines.deep.pmrl_plus import PmrlPlus
+from baselines.deep.team_record import Search, TeamRecord, move_bids, share_of_pay, time_episode
 from tests.stage import LEFT, RIGHT, STOP, started, step, wrapped
 
-QUICK = {"lstm": None, "hidden_units": 4, "total_steps": 24_000}
+QUICK = {"lstm": None, "hidden_units": 4, "total_steps": 24_000, "tests": 0}
 
 
-def pool(size, first_seed=0):
-    seeds = range(first_seed, first_seed + size)
-    return [hm.generate("random", size=6, num_agents=2, seed=s, shared_goals=True) for s in seeds]
-
-
-def noticed_at(task):
-    run = baselines.train("pmrl-plus", task.replace(max_cycles=6), **QUICK)
-    return [
-        sorted(set(steps) - {0}) for _, steps in run.logs["changes"].filter(like="agent").items()
-    ]
+def learning(config, env):
+    trainer, _ = config.start_trainer(env, 0, Start())
+    collector = Collector(config, env, trainer.policy, 0)
+    return trainer, lambda first: collector.collect(first, config.rollout_steps, trainer.explore)[0]
 
 
 def test_pmrl_plus_yields_before_and_after_the_change():
     task = hm.get_task("YieldSimple-v0", change_at=300_000)
-    run = baselines.train(
-        "pmrl-plus", task, seed=100, lstm=None, total_steps=650_000, eval_every=1000
-    )
-    assert run.evaluations.groupby("phase").steps.last().tolist() == [6, 6]
+    run = baselines.train("pmrl-plus", task, seed=100, lstm=None, total_steps=650_000, tests=1)
+    assert baselines.summarize(run)["makespan"].tolist() == [6, 6]
     assert [hm.solve(task, phase=phase).makespan for phase in (0, 1)] == [6, 6]
 
 
@@ -63,7 +56,7 @@ def test_a_spare_goal_far_away_is_left_alone():
 def test_no_goal_is_fixed_upon_over_a_pool():
     mazes = [hm.Maze.from_text(text) for text in ("*A...*\n*B...*", "*...A*\n*...B*")]
     task = hm.get_task(mazes, max_cycles=20)
-    run = baselines.train("pmrl-plus", task, patience=200, total_steps=60_000)
+    run = baselines.train("pmrl-plus", task, total_steps=60_000, tests=0)
     assert set(baselines.evaluate(run, episodes=10).steps) == {1}
 
 
@@ -72,7 +65,9 @@ def test_two_agents_do_not_cross_over_to_their_farthest_goals():
     steps = [
         baselines.evaluate(run, episodes=1).steps[0]
         for patience in (1000, 10**9)  # with the second, the team never counts as stalled
-        for run in [baselines.train("pmrl-plus", task, total_steps=120_000, patience=patience)]
+        for run in [
+            baselines.train("pmrl-plus", task, total_steps=120_000, patience=patience, tests=0)
+        ]
     ]
     assert steps[0] == hm.solve(task).makespan < steps[1]
 
@@ -80,19 +75,19 @@ def test_two_agents_do_not_cross_over_to_their_farthest_goals():
 @pytest.mark.parametrize("view_radius", [None, 3])
 def test_four_agents_share_out_the_goals_as_in_their_quickest_episode(view_radius):
     task = hm.get_task("YieldFour-v0", max_cycles=30, view_radius=view_radius)
-    run = baselines.train("pmrl-plus", task, total_steps=200_000, patience=2000)
+    run = baselines.train("pmrl-plus", task, total_steps=200_000, patience=2000, tests=0)
     bids = run.logs["bids"].iloc[-1, 1:].to_numpy().reshape(4, 4)
     assert sorted(np.nonzero(bids)[1]) == [0, 1, 2, 3]
     assert baselines.evaluate(run, episodes=1).steps[0] == hm.solve(task).makespan
 
 
 def test_a_search_pays_for_rare_goals_in_time_and_then_for_the_records_goal_alone():
-    records, bids = new_team_records(1, 2), np.zeros((1, 2))
+    records, bids = TeamRecord(*np.zeros((2, 1), int), np.zeros((1, 2))), np.zeros((1, 2))
 
     def episode(goal, took, steps):
-        trip = SimpleNamespace(goal=goal, took=took, steps=steps, target=bids[0].argmax())
-        pay = share_of_pay(records, 0, trip, patience=2)
-        bid_by_record(records, bids, 0, trip)
+        state = SimpleNamespace(goal=goal, took=took, steps=steps, target=bids[0].argmax())
+        pay = share_of_pay(records, Search(patience=2), 0, state)
+        move_bids(records, bids, 0, state)
         time_episode(records, 0, steps, timed_out=False, patience=2)
         return pay
 
@@ -126,61 +121,44 @@ def test_a_coarse_agent_finds_its_goals_place_and_sees_another_take_it():
     assert taken_after.tolist() == [2, 0, 0]  # its own goal stays in view
 
 
-@pytest.mark.parametrize("size", [1, 2, 30, 300])
-def test_the_detector_stays_quiet_with_slip_and_a_pool(size):
-    assert noticed_at(hm.get_task(pool(size), slip=0.3, coarsen=(1, 2))) == [[], []]
-
-
-@pytest.mark.parametrize("size", [1, 30])
-def test_each_change_is_noticed_once_and_soon_even_a_change_back(size):
-    changes = [(8000, pool(size, first_seed=1000)), (16_000, pool(size))]
-    for steps in noticed_at(hm.get_task(pool(size), changes=changes, slip=0.3)):
-        assert len(steps) == 2
-        assert 8000 <= steps[0] < 8400
-        assert 16_000 <= steps[1] < 16_400
-
-
-@pytest.mark.filterwarnings("ignore:overflow")  # the hash wraps around
-def test_a_slower_workers_old_starts_neither_hide_a_change_nor_count_as_another():
-    habits, (old, new) = new_habits(1), np.eye(2)
-    habits = habits._replace(counts=habits.counts.view(np.recarray))
-    starts = [(old, 10)] * 100 + [(new, 30), (old, 20)] + [(new, 40)] * 100 + [(old, 25)] * 50
-    assert sum(notices_change(habits, 0, view, now) for view, now in starts[:120]) == 1
-    assert not any(notices_change(habits, 0, view, now) for view, now in starts[120:])
-
-
-def test_a_change_clears_the_bids_softens_the_heads_and_centres_the_views_anew():
+def test_a_change_clears_the_bids_shrinks_the_heads_and_centres_the_views_anew():
     before, after = map(hm.Maze.from_text, ("A*....", "*....A"))
     config = PmrlPlus(learning_rate=1e-9, rollout_steps=3, lstm=None)
     env = hm.parallel_env(before, changes=[(960, after)], max_cycles=3)
-    policy = config.new_policy(Roster.of(env), seed=0)
-    trainer, collector = config.new_trainer(env, policy, 0), config.new_collector(env, policy, 0)
+    trainer, collect = learning(config, env)
+    policy = trainer.policy
     for first_step in range(0, 2000, 96):
-        old, had_bids = policy.arrays(), trainer.shared["bids"].any()
-        rollout, _ = collector.collect(first_step, 3)
+        old, had_bids = policy.arrays(), trainer.state["bids"].any()
+        rollout = collect(first_step)
         trainer.learn(rollout)
-        if trainer.shared["changed_at"][0]:
+        if trainer.state["changed_at"][0]:
             break
     new = policy.arrays()
     assert had_bids
-    assert not trainer.shared["bids"].any()
-    assert not trainer.shared["fewest"].any()
-    for layer, factor in {"trunk.0.weight": 1, "policy.0.weight": 0.01, "value.0.bias": 0}.items():
-        name = f"networks/0.{layer}"
+    assert not trainer.state["bids"].any()
+    assert not trainer.state["fewest"].any()
+    for layer, factor in {
+        "encoder.0.weight": 1,
+        "action_head.weight": 0.01,
+        "value_head.bias": 0.01,
+    }.items():
+        name = f"network/agent_0.{layer}"
         np.testing.assert_allclose(new[name], factor * old[name], atol=1e-6)
-    np.testing.assert_allclose(new["networks/0.centre"], rollout.views[0][-1].mean(0), atol=1e-6)
+    np.testing.assert_allclose(
+        new["network/agent_0.centering.mean"], rollout.inputs[0].observations[-1].mean(0), atol=1e-6
+    )
 
 
-def test_the_policy_is_softened_once_when_a_new_target_has_clearly_outbid_the_old():
+def test_the_policy_is_shrunk_once_when_a_new_target_has_clearly_outbid_the_old():
     config = PmrlPlus(learning_rate=1e-9, xi=1e9, rollout_steps=1, lstm=None)
     env = hm.parallel_env(hm.Maze.from_text("*.A..*"))
-    policy = config.new_policy(Roster.of(env), seed=0)
-    trainer, collector = config.new_trainer(env, policy, 0), config.new_collector(env, policy, 0)
-    head, sizes = policy.networks[0].policy[0].weight, []
+    trainer, collect = learning(config, env)
+    policy = trainer.policy
+    head, sizes = policy.network["agent_0"].action_head.weight, []
     first = head.norm().item()
     for turn, bids in enumerate([(0.1, 0.5), (0.9, 0.1), (2, 3), (2, 1.1), (2, 0.9), (2, 0.1)]):
-        trainer.shared["bids"][0] = bids
-        trainer.learn(collector.collect(32 * turn, 1)[0])
+        trainer.state["bids"][0] = bids
+        trainer.learn(collect(32 * turn))
         sizes.append(head.norm().item() / first)
     assert sizes == pytest.approx([1, 1, 1, 1, 0.3, 0.3])
 
@@ -190,4 +168,25 @@ def test_local_views_of_shared_goals_are_refused_with_the_way_out():
     for source in (task, wrapped(task)):
         with pytest.raises(ValueError, match="contested_bids=False"):
             baselines.train("pmrl-plus", source, total_steps=1)
-    baselines.train("pmrl-plus", task, total_steps=1, contested_bids=False)
+    baselines.train("pmrl-plus", task, total_steps=1, tests=0, contested_bids=False)
+
+
+@pytest.mark.parametrize(("others_pay", "paid"), [(True, {10, 11}), (False, {11})])
+def test_a_goal_other_than_the_target_pays_as_usual_or_nothing(others_pay, paid):
+    config = PmrlPlus(others_pay=others_pay, gamma=1, random_target=1, lstm=None)
+    trainer, collect = learning(config, hm.parallel_env(hm.Maze.from_text("*A*")))
+    rewards, rewards_of = [], trainer.rewards_of
+    trainer.rewards_of = lambda rollout: rewards.append(rewards_of(rollout)) or rewards[-1]
+    trainer.learn(collect(0))
+    assert set(rewards[0].ravel()) - {0} == paid
+
+
+def test_a_slower_workers_rollout_from_before_a_change_moves_no_bid_and_is_no_new_change():
+    old, new = (hm.parallel_env(hm.Maze.from_text(text)) for text in ("A*..", "..*A"))
+    config = PmrlPlus(lstm=None)
+    trainer, collect = learning(config, new)
+    trainer.learn(collect(0))
+    trainer.state["changed_at"][:], bids = 5000, trainer.state["bids"].copy()
+    trainer.learn(learning(config, old)[1](800))
+    assert trainer.state["changed_at"].tolist() == [5000]
+    assert np.array_equal(trainer.state["bids"], bids)

@@ -12,18 +12,16 @@ from pettingzoo.utils import BaseParallelWrapper
 import baselines
 import hetero_mazes as hm
 from baselines.algorithm import Start
-from baselines.deep.batches import state_range
-from baselines.deep.learner import by_largest
-from baselines.deep.ppo import Ippo, Mappo, terms_of
-from baselines.deep.replay import Minibatch, Replay, Samples, advantages_of
-from baselines.deep.roster import Roster
+from baselines.deep.collector import Collector
+from baselines.deep.env_spec import EnvSpec, state_range
+from baselines.deep.ppo import Ippo, Mappo, Samples, gae, ppo_loss
 from baselines.runs.arrays import group, read_arrays, write_arrays
 from baselines.runs.checkpoints import Checkpoints
 from tests.stage import wrapped
 
 ROOM = hm.get_task(hm.Maze.from_text("A..b\nB..a"), coarsen=(1, 2), max_cycles=7, slip=0.1)
 SMALL = {"num_envs": 8, "rollout_steps": 10, "hidden_units": 16}
-BRIEF = {"total_steps": 400, **SMALL}
+BRIEF = {"total_steps": 400, "tests": 0, **SMALL}
 
 either_critic = pytest.mark.parametrize("algorithm", [Ippo, Mappo])
 either_memory = pytest.mark.parametrize("recurrent", [False, True])
@@ -32,23 +30,15 @@ either_sharing = pytest.mark.parametrize("shared_weights", [False, True])
 
 def playing(config, task):
     env = hm.parallel_env(config.adapt(task))
-    policy = config.first_policy(env, 0, Start())
-    return policy, config.new_collector(env, policy, 0)
+    trainer, _ = config.start_trainer(env, 0, Start())
+    collector = Collector(config, env, trainer.policy, 0)
+    return trainer, lambda first, steps: collector.collect(first, steps, trainer.explore)[0]
 
 
 def advantages(rewards, values, continues, timed_out=(0, 0, 0)):
     """One agent's, with γ = λ = 0.5, where any last view is worth 100."""
-
-    def column(numbers, dtype):
-        return np.array(numbers, dtype)[:, None, None]
-
-    rollout = SimpleNamespace(
-        values=column(values, np.float32),
-        final_values=column([100] * 3, np.float32),
-        continues=column(continues, bool),
-        timed_out=column(timed_out, bool),
-    )
-    return advantages_of(rollout, column(rewards, float), 0.5, 0.5).ravel().tolist()
+    arrays = map(np.array, (rewards, values, 100 * np.array(timed_out), continues))
+    return gae(*arrays, Ippo(gamma=0.5, gae_lambda=0.5)).tolist()
 
 
 def test_advantages_add_up_discounted_errors_and_bootstrap_from_the_next_rollout():
@@ -67,76 +57,71 @@ def test_only_a_time_out_is_bootstrapped_and_no_episode_reaches_into_the_next(ti
 
 
 @either_critic
-def test_a_time_out_is_worth_its_last_view_and_not_the_next_start(algorithm):
-    task = hm.get_task(hm.Maze.from_text("A......a"))
-    _, whole = playing(algorithm(**SMALL), task)
-    _, cut = playing(algorithm(**SMALL), task.replace(max_cycles=3))
-    values, rollout = whole.collect(0, 3)[0].values, cut.collect(0, 3)[0]
+@either_memory
+@either_sharing
+def test_a_time_out_is_worth_its_last_view_and_not_the_next_start(
+    algorithm, recurrent, shared_weights
+):
+    task = hm.get_task(hm.Maze.from_text("A......a\nB......b"))
+    config = algorithm(
+        gamma=0.9, gae_lambda=1, recurrent=recurrent, shared_weights=shared_weights, **SMALL
+    )
+    trainer, collect = playing(config, task)
+    network = trainer.policy.network_of(trainer.policy.groups[-1])
+    values = collect(0, 3).inputs[-1].unroll(network)[1].detach()
     assert (values[3] != values[0]).any()
-    found = advantages_of(rollout, rollout.rewards, 0.9, 1.0)
-    np.testing.assert_allclose(found[0], 0.9**3 * values[3] - values[0], atol=1e-6)
+    rollout = playing(config, task.replace(max_cycles=3))[1](0, 3)
+    returns = trainer.samples(rollout, rollout.rewards, -1).returns.reshape(3, -1)
+    torch.testing.assert_close(returns[0], 0.9**3 * values[3])
 
 
 def test_the_loss_clips_only_what_would_gain_and_skips_the_actions_of_a_waiting_agent():
     ratios = torch.tensor([[1.5, 1.5, 0.5, 0.5, 1.1, 9.0, 9.0]])
     samples = Samples(
         actions=torch.zeros(1, 7, dtype=torch.int64),
-        log_chances=(0.25 / ratios).log(),
+        log_probs=(0.25 / ratios).log(),
         advantages=torch.tensor([[1.0, -1, 2, -2, 3, 50, 50]]),
         returns=torch.tensor([[1.0, 1, 1, 1, 1, 5, 50]]),
         active=torch.tensor([[True] * 5 + [False] * 2]),
-        counted=torch.tensor([[True] * 6 + [False]]),
+        value_mask=torch.tensor([[True] * 6 + [False]]),
     )
-    log_policy = torch.tensor([0.25, 0.75]).log()[:, None, None].expand(2, 1, 7)
-    terms = terms_of(Minibatch(samples, log_policy, torch.zeros(1, 7)), clip_range=0.2)
+    logits = torch.tensor([0.25, 0.75]).log().expand(1, 7, 2)
+    loss, _ = ppo_loss(samples, logits, torch.zeros(1, 7), Ippo(value_weight=0.3, beta=0.7))
     gain = (1.2 * 1 + 1.5 * -1 + 0.5 * 2 + 0.8 * -2 + 1.1 * 3) / 5
     entropy = -(0.25 * math.log(0.25) + 0.75 * math.log(0.75))
-    loss = terms.loss(Ippo(value_weight=0.3, beta=0.7))
     assert loss.item() == pytest.approx(-gain + 0.3 * (5 + 25) / 6 - 0.7 * entropy, abs=1e-6)
 
 
 @either_critic
 @either_memory
 @either_sharing
-def test_replay_meets_the_chances_and_values_with_which_the_steps_were_played(
-    algorithm, recurrent, shared_weights
+def test_minibatches_meet_the_probabilities_with_which_the_steps_were_played(
+    algorithm, recurrent, shared_weights, monkeypatch
 ):
-    config = algorithm(recurrent=recurrent, shared_weights=shared_weights, **SMALL)
-    policy, collector = playing(config, ROOM)
-    collector.collect(0, 10)
-    rollout, _ = collector.collect(80, 10)
+    kinds = {"recurrent": recurrent, "shared_weights": shared_weights}
+    trainer, collect = playing(algorithm(learning_rate=1e-12, epochs=1, **kinds, **SMALL), ROOM)
+    collect(0, 10)
+    rollout, seen = collect(80, 10), []
     assert rollout.starts[1:-1].any()
     assert not rollout.starts[0].all()
-    for number, squad in enumerate(policy.squads):
-        replay, seen = Replay(rollout, number, squad, np.zeros_like(rollout.values[1:]), 1), 0
-        for samples, log_policy, values in replay.minibatches(3, np.random.default_rng(0)):
-            log_chances = log_policy.gather(0, samples.actions[None])[0]
-            torch.testing.assert_close(log_chances, samples.log_chances)
-            torch.testing.assert_close(values, samples.returns)
-            seen += samples.counted.sum()
-        assert seen == rollout.counted[..., squad.members].sum()
 
+    def checked_loss(batch, logits, values, config):
+        log_probs = logits.log_softmax(2).gather(2, batch.actions[..., None])[..., 0]
+        torch.testing.assert_close(log_probs, batch.log_probs)
+        seen.append(batch.value_mask.sum())
+        return ppo_loss(batch, logits, values, config)
 
-@either_critic
-@either_sharing
-def test_many_copies_skip_repeated_views_and_play_as_without(
-    algorithm, shared_weights, monkeypatch
-):
-    config = algorithm(shared_weights=shared_weights, **SMALL | {"num_envs": 128})
-    skipping, _ = playing(config, ROOM)[1].collect(0, 10)
-    monkeypatch.setattr("baselines.deep.acting._MANY_ROWS", math.inf)
-    plain, _ = playing(config, ROOM)[1].collect(0, 10)
-    assert plain.timed_out.any()
-    for name in ("logits", "values", "final_values"):
-        np.testing.assert_allclose(getattr(skipping, name), getattr(plain, name), atol=1e-6)
+    monkeypatch.setattr("baselines.deep.ppo.ppo_loss", checked_loss)
+    trainer.learn(rollout)
+    assert sum(seen) == rollout.value_mask.sum()
 
 
 def test_a_team_reward_reaches_the_last_action_of_the_agent_that_arrived_first():
     task = hm.get_task(hm.Maze.from_text("Aa#B..b"), reward_on="team")
-    _, collector = playing(Ippo(num_envs=8, rollout_steps=60), task)
-    rollout, _ = collector.collect(0, 60)
-    paid = advantages_of(rollout, rollout.rewards, 0.9, 1.0)
-    credit = paid - advantages_of(rollout, 0 * rollout.rewards, 0.9, 1.0)
+    trainer, collect = playing(Ippo(num_envs=8, rollout_steps=60, gamma=0.9, gae_lambda=1), task)
+    rollout = collect(0, 60)
+    paid, unpaid = (trainer.samples(rollout, x * rollout.rewards, 0).returns for x in (1, 0))
+    credit = (paid - unpaid).reshape(60, 8, 1)
     step, copy = np.argwhere((rollout.rewards[..., 0] > 0) & ~rollout.active[..., 0])[0]
     arrival = rollout.active[:step, copy, 0].nonzero()[0][-1]
     assert credit[arrival, copy, 0] == pytest.approx(0.9 ** (step - arrival), abs=1e-5)
@@ -145,21 +130,20 @@ def test_a_team_reward_reaches_the_last_action_of_the_agent_that_arrived_first()
 @either_critic
 def test_agents_have_a_network_each_unless_they_share_one_that_knows_who_is_who(algorithm):
     separate = baselines.train(algorithm, ROOM, **BRIEF)
-    assert [net.blueprint.inputs for net in separate.policy.networks] == [5 * 8, 5 * 2]
+    assert [net.config.inputs for net in separate.policy.network.values()] == [5 * 8, 5 * 2]
     assert {"agent_0/kl", "agent_1/kl"} < set(separate.logs["losses"])
 
     shared = baselines.train(algorithm, ROOM, shared_weights=True, **BRIEF)
-    assert [net.blueprint.inputs for net in shared.policy.networks] == [5 * 8 + 2]
-    env = hm.parallel_env(ROOM)
-    view = env.reset(seed=0)[0]["agent_0"]
-    shared.policy.reset(env, 0)
-    first, second = shared.policy.logits({"agent_0": view, "agent_1": view})
+    assert [net.config.inputs for net in shared.policy.network.values()] == [5 * 8 + 2]
+    inputs = shared.policy.groups[0].inputs(np.ones((1, 2, 5 * 8), np.float32))
+    with torch.no_grad():
+        first, second = shared.policy.step([inputs], [{}])[0]
     assert (first != second).all()
 
 
 def test_only_mappos_critic_reads_the_state_and_it_is_scaled_by_its_space():
-    assert playing(Ippo(**SMALL), ROOM)[1].collect(0, 1)[0].states is None
-    states = playing(Mappo(**SMALL), ROOM)[1].collect(0, 10)[0].states
+    assert playing(Ippo(**SMALL), ROOM)[1](0, 1).inputs[0].states is None
+    states = playing(Mappo(**SMALL), ROOM)[1](0, 10).inputs[0].states
     env = hm.parallel_env(ROOM)
     env.reset(seed=0)
     low, high = env.state_space.low, env.state_space.high
@@ -179,7 +163,7 @@ def test_the_scale_of_the_rewards_changes_nothing(scale):
         baselines.train("ippo", ROOM.replace(goal_reward=x, wall_reward=-x / 8), **BRIEF)
         for x in (1, scale)
     )
-    np.testing.assert_equal(*(group("networks", r.policy_arrays) for r in (scaled, plain)))
+    np.testing.assert_equal(*(group("network", r.policy_arrays) for r in (scaled, plain)))
 
 
 @either_critic
@@ -188,7 +172,7 @@ def test_a_team_learns_to_take_turns_at_a_door(algorithm):
     task = hm.get_task(
         maze, reward_on="team", goal_reward=500, collision_reward=-50, wall_reward=-20
     )
-    run = baselines.train(algorithm, task, total_steps=40_000, num_envs=32)
+    run = baselines.train(algorithm, task, total_steps=40_000, num_envs=32, tests=0)
     game = baselines.evaluate(run, episodes=1).iloc[0]
     assert (game["steps"], game["collisions"]) == (hm.solve(task).makespan, 0)
 
@@ -209,7 +193,8 @@ def test_a_stopped_run_resumes_exactly(algorithm, variant, tmp_path, monkeypatch
         with pytest.raises(KeyboardInterrupt):
             baselines.train(algorithm, task, out=tmp_path, checkpoint_every=200, **settings)
     path = tmp_path / "checkpoint" / "state.safetensors"
-    state, means = read_arrays(path), "learner/trainer/adam_0/exp_avg"
+    owner = "shared" if variant else "agent_0"
+    state, means = read_arrays(path), f"learner/trainer/optimizers/{owner}/action_head.bias/exp_avg"
     write_arrays(path, state | {means: state[means][:0]})
     with pytest.raises(ValueError, match="exp_avg has shape"):  # torch would write past its end
         baselines.resume(tmp_path)
@@ -227,7 +212,7 @@ def test_training_goes_on_from_the_weights_of_an_earlier_run():
     first = baselines.train("mappo", ROOM, seed=1, **BRIEF)
     second = baselines.train("mappo", ROOM, init=first, learning_rate=1e-9, **BRIEF)
     for name, weights in first.policy_arrays.items():
-        if name.startswith("networks/"):
+        if name.startswith("network/"):
             np.testing.assert_allclose(second.policy_arrays[name], weights, atol=1e-6)
     with pytest.raises(ValueError, match="other layers or sizes"):
         baselines.train("mappo", ROOM, init=first, recurrent=True, **BRIEF)
@@ -247,18 +232,17 @@ def test_a_wrapped_env_teaches_what_the_bare_one_does(algorithm, recurrent):
 
 def test_no_minibatch_is_empty_when_an_agent_only_waits_or_rows_are_few():
     maze = hm.Maze(np.zeros((1, 30), bool), starts=[(0, 0), (0, 1)], goals=[(0, 0), (0, 29)])
-    policy, collector = playing(Ippo(recurrent=True, **SMALL), hm.get_task(maze))
-    collector.collect(0, 10)
-    rollout, _ = collector.collect(80, 10)
-    for number, expected in enumerate([0, SMALL["num_envs"]]):
-        replay = Replay(rollout, number, policy.squads[number], rollout.values[1:], 1)
-        assert len(list(replay.minibatches(100, np.random.default_rng(0)))) == expected
+    trainer, collect = playing(Ippo(recurrent=True, minibatches=100, **SMALL), hm.get_task(maze))
+    collect(0, 10)
+    trainer.learn(collect(80, 10))
+    updates = [trainer.state_dict()[f"optimizers/agent_{i}/action_head.bias/step"] for i in (0, 1)]
+    assert updates == [0, 2 * SMALL["num_envs"]]
 
 
 @either_critic
 def test_the_return_improves_on_another_librarys_env(algorithm):
     settings = {"total_steps": 6000, "num_envs": 8, "shared_weights": True, "gamma": 0.9}
-    run = baselines.train(algorithm, simple_spread_v4.parallel_env(N=2), **settings)
+    run = baselines.train(algorithm, simple_spread_v4.parallel_env(N=2), tests=0, **settings)
     returns = run.episodes["return_agent_0"]
     assert returns.tail(80).mean() > returns.head(80).mean() + 2
 
@@ -267,7 +251,7 @@ def test_agents_with_different_actions_train_apart_but_cannot_share_weights():
     env = simple_speaker_listener_v4.parallel_env()
     run = baselines.train("mappo", env, **BRIEF)
     assert np.isfinite(run.logs["losses"].to_numpy()).all()
-    with pytest.raises(ValueError, match=r"same number of actions, but they have \[3, 5\]"):
+    with pytest.raises(ValueError, match=r"same number of actions, not \[3, 5\]"):
         baselines.train("mappo", env, shared_weights=True)
 
 
@@ -285,15 +269,15 @@ def test_mappo_refuses_an_env_without_a_state():
 @pytest.mark.parametrize("recurrent", [False, True])
 def test_a_short_budget_gets_few_enough_copies_to_end_episodes(recurrent):
     task = hm.get_task("Doorway-v0", max_cycles=100)
-    run = baselines.train("ippo", task, total_steps=128, recurrent=recurrent)
+    run = baselines.train("ippo", task, total_steps=128, recurrent=recurrent, tests=0)
     assert (run.settings["num_envs"], len(run.episodes) > 0) == (1, True)
 
 
-def test_a_saved_state_size_beyond_the_saved_weights_is_refused():
+def test_a_saved_state_size_too_large_to_build_is_refused():
     config = Mappo()
-    arrays = config.new_policy(Roster([3], [2], [False], state=5), seed=0).arrays()
+    arrays = config.make_policy(EnvSpec([3], [2], [False], [()], state_size=5), seed=0).arrays()
     with pytest.raises(ValueError, match="sizes do not fit"):
-        config.load_policy(arrays | {"state_size": np.array([4_000_000])})
+        config.load_policy(arrays | {"state_size": np.array([40_000_000])})
 
 
 @pytest.mark.parametrize(
@@ -302,4 +286,6 @@ def test_a_saved_state_size_beyond_the_saved_weights_is_refused():
 )
 def test_rewards_are_in_units_of_each_agents_largest_or_of_the_teams(largest, scaled):
     rewards = np.array([[[2.0, -4, 0]], [[1, 0, 0]]])
-    assert by_largest(rewards, np.array(largest, float))[:, 0].tolist() == scaled
+    trainer, _ = playing(Ippo(**SMALL), ROOM)
+    trainer.state["largest_rewards"] = np.array(largest, float)
+    assert trainer.scaled(rewards)[:, 0].tolist() == scaled

@@ -12,12 +12,13 @@ from pettingzoo.utils import BaseParallelWrapper
 import baselines
 import hetero_mazes as hm
 from baselines.deep.policy import DeepPolicy
+from baselines.deep.workers import _reports
 from baselines.recording import RunRecorder
 from tests.stage import ROOT
 
 BEFORE, AFTER = map(hm.Maze.from_text, ("A..*\nB..*", "*..A\n*..B"))
 TASK = hm.get_task(BEFORE, changes=[(40_000, AFTER)], max_cycles=30)
-FOR_EVER = {"workers": 2, "total_steps": 10**12, "num_envs": 4}
+FOR_EVER = {"workers": 2, "total_steps": 10**12, "tests": 0, "num_envs": 4}
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +44,9 @@ def press_ctrl_c():
 
 
 def test_workers_share_the_count_the_weights_and_what_they_notice():
-    run = baselines.train("pmrl-plus", TASK, workers=2, total_steps=120_000, others_pay=True)
+    run = baselines.train(
+        "pmrl-plus", TASK, workers=2, total_steps=120_000, others_pay=True, tests=0
+    )
     episodes = run.episodes
     assert episodes.total_steps.is_monotonic_increasing
     assert 120_000 - 2 * 32 * 30 <= episodes.steps.sum() <= episodes.total_steps.max() <= 120_000
@@ -55,10 +58,10 @@ def test_workers_share_the_count_the_weights_and_what_they_notice():
 def test_workers_fill_one_memory_and_move_the_same_bids_and_statistics(monkeypatch):
     last = {}
     monkeypatch.setattr(RunRecorder, "checkpoint", lambda _, steps, state: last.update(state()))
-    run = baselines.train("pmrl-om", TASK.replace(phase=0), workers=2, total_steps=16_000)
+    run = baselines.train("pmrl-om", TASK.replace(phase=0), workers=2, total_steps=16_000, tests=0)
     assert last["trainer/episodes"].tolist() == [len(run.episodes)] * 2
     assert last["trainer/bids"].any(axis=1).all()
-    assert np.ptp(last["trainer/squares_0"]) > 0
+    assert np.ptp(last["trainer/mean_squares_0"]) > 0
 
 
 def test_an_evaluation_tries_the_weights_that_played_and_not_later_ones(monkeypatch):
@@ -67,10 +70,12 @@ def test_an_evaluation_tries_the_weights_that_played_and_not_later_ones(monkeypa
         DeepPolicy, "reset_batch", lambda p, *a: tried.append(p.arrays()) or reset(p, *a)
     )
     run = baselines.train(
-        "a3c", TASK.replace(phase=0), workers=2, total_steps=4000, eval_every=10, tests=0
+        "a3c", TASK.replace(phase=0), workers=2, total_steps=4000, eval_every=1, tests=0
     )
-    np.testing.assert_equal(tried[0], run.learner.new_policy(run.policy.roster, seed=0).arrays())
-    assert not np.array_equal(*(each["networks/0.value.0.bias"] for each in (tried[0], tried[-1])))
+    np.testing.assert_equal(tried[0], run.learner.make_policy(run.policy.env_spec, seed=0).arrays())
+    assert not np.array_equal(
+        *(each["network/agent_0.value_head.bias"] for each in (tried[0], tried[-1]))
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork and process groups")
@@ -125,7 +130,7 @@ def test_after_ctrl_c_a_run_goes_on_from_the_shared_state(monkeypatch, tmp_path)
     settings = {"workers": 2, "total_steps": 60_000, "checkpoint_every": 8000, "xi": 10**5}
     at_a_checkpoint(monkeypatch, 56_000, press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
-        baselines.train("pmrl-om", TASK, out=tmp_path, **settings)
+        baselines.train("pmrl-om", TASK, out=tmp_path, tests=0, **settings)
     run = baselines.resume(tmp_path)
     later = run.episodes[run.episodes.total_steps > 56_000]
     assert set(later.phase) == {1}
@@ -140,8 +145,19 @@ def test_a_script_needs_no_main_guard_however_python_starts_processes(tmp_path):
     script.write_text(
         "import multiprocessing, baselines\n"
         "multiprocessing.set_start_method('forkserver', force=True)\n"
-        "print(baselines.train('a3c', 'Corridor-v0', workers=2, total_steps=1600).total_steps)\n"
+        "run = baselines.train('a3c', 'Corridor-v0', workers=2, total_steps=1600, tests=0)\n"
+        "print(run.total_steps)\n"
     )
     path = {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, script], capture_output=True, env=os.environ | path)
     assert (done.stdout, done.stderr) == (b"1600\n", b"")
+
+
+def test_a_worker_that_cannot_start_names_the_missing_guard():
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    worker = context.Process(target=sys.exit, args=(1,))
+    with theirs:
+        worker.start()
+    with ours, pytest.raises(RuntimeError, match='under `if __name__ == "__main__":`'):
+        list(_reports({ours: worker}))

@@ -5,10 +5,11 @@ from pettingzoo.utils import BaseParallelWrapper
 
 import baselines
 import hetero_mazes as hm
+from baselines.algorithm import Start
 from baselines.deep.a3c import A3c
-from baselines.deep.pmrl import PmrlPlus
-from baselines.deep.rollouts import Collector
-from baselines.deep.roster import Roster
+from baselines.deep.collector import Collector
+from baselines.deep.pmrl_plus import PmrlPlus
+from baselines.deep.ppo import Ippo, Mappo
 from baselines.episode_statistics import EpisodeStatistics
 from baselines.seeds import ENV_STREAM, derived_seed
 from tests.stage import wrapped
@@ -16,49 +17,78 @@ from tests.stage import wrapped
 ROOM = hm.get_task(hm.Maze.from_text("A.*\nB.*"), max_cycles=9, coarsen=(1, 2), upsample=False)
 
 
-def collecting(task, config, **keywords):
-    env = hm.parallel_env(task)
-    policy = config.new_policy(Roster.of(env), seed=0)
-    return env, policy, Collector(env, policy, config.num_envs, 20, seed=0, **keywords)
+SMALL = {"hidden_units": 8, "num_envs": 4, "rollout_steps": 20}
 
 
-@pytest.mark.parametrize("lstm", [None, "hidden", "policy", "value"])
-def test_the_policy_that_acts_is_the_one_that_is_trained(lstm):
-    config = PmrlPlus(lstm=lstm, hidden_units=8, num_envs=4, learning_rate=0.05)
-    env, policy, collector = collecting(ROOM, config, keeps_values=True, keeps_final_views=True)
-    trainer = config.new_trainer(env, policy, seed=0)
+def collecting(task, config):
+    """With a `collect` that also gives the scores from which the actions were drawn."""
+    env = hm.parallel_env(config.adapt(task))
+    trainer, _ = config.start_trainer(env, 0, Start())
+    collector = Collector(config, env, trainer.policy, seed=0)
+
+    def collect(first_step):
+        scores = []
+        played = collector.collect(
+            first_step, 20, lambda *given: scores.append(given[0]) or trainer.explore(*given)
+        )
+        return *played, np.array(scores)
+
+    return env, trainer, collect
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        *(PmrlPlus(lstm=place, **SMALL) for place in (None, "hidden", "policy", "value")),
+        Ippo(shared_weights=True, **SMALL),
+        Mappo(recurrent=True, shared_weights=True, **SMALL),
+    ],
+)
+def test_the_policy_that_acts_is_the_one_that_is_trained(config):
+    _, trainer, collect = collecting(ROOM, config)
     for first_step in (0, 80, 160):
-        rollout, _ = collector.collect(first_step, 20)
+        rollout, _, scores = collect(first_step)
         assert rollout.starts[1:].any()
-        for agent in range(2):
-            logits, values = (x.detach().numpy() for x in trainer.outputs(agent, rollout))
-            acted_on = rollout.logits[:, :, agent].transpose(2, 0, 1)
-            np.testing.assert_allclose(logits[:, :-1], acted_on, atol=1e-5)
-            np.testing.assert_allclose(values, rollout.values[..., agent], atol=1e-5)
+        for group, inputs in zip(trainer.policy.groups, rollout.inputs, strict=True):
+            logits = inputs.unroll(trainer.policy.network_of(group))[0].detach()
+            acted_on = scores[:, :, group.agents].reshape(20, -1, 5)
+            np.testing.assert_allclose(logits[:-1], acted_on, atol=1e-5)
         trainer.learn(rollout)
 
 
+@pytest.mark.parametrize("config", [A3c(lstm="value", **SMALL), Mappo(recurrent=True, **SMALL)])
+def test_a_critics_state_carries_from_one_rollout_to_the_next(config):
+    _, trainer, collect = collecting(ROOM, config)
+    network = trainer.policy.network["agent_1"]
+    last = collect(0)[0].inputs[1].unroll(network)[1][-1].detach()
+    rollout = collect(80)[0]
+    assert not rollout.starts[0].all()
+    np.testing.assert_allclose(rollout.inputs[1].unroll(network)[1][0].detach(), last, atol=1e-6)
+
+
 def test_the_policy_that_is_evaluated_is_the_one_that_acted_across_rollouts_and_episodes():
-    env, policy, collector = collecting(ROOM, A3c(lstm="hidden", hidden_units=8, num_envs=1))
-    starts = 0
+    env, trainer, collect = collecting(ROOM, A3c(lstm="hidden", hidden_units=8, num_envs=1))
+    policy, starts, seen = trainer.policy, 0, []
+    policy.network["agent_1"].action_head.register_forward_hook(lambda *call: seen.append(call[2]))
     for first_step in (0, 20):
-        rollout, _ = collector.collect(first_step, 20)
+        rollout, _, scores = collect(first_step)
         for t in range(20):
             if rollout.starts[t, 0]:
                 observations, starts = env.reset()[0], starts + 1
                 policy.reset(env, None)
-            np.testing.assert_allclose(policy.logits(observations), rollout.logits[t, 0], atol=1e-5)
+            policy.act(observations, {}, greedy=True)
+            np.testing.assert_allclose(seen[-1], scores[t, :, 1], atol=1e-5)
             observations, *_ = env.step(dict(zip(env.agents, rollout.actions[t, 0], strict=True)))
     assert starts > 3
 
 
 def test_episodes_are_those_that_the_same_actions_give_on_the_vector_env():
     task = ROOM.replace(slip=0.2, collision_reward=-0.5)
-    *_, collector = collecting(task, A3c(num_envs=5))
+    *_, collect = collecting(task, A3c(num_envs=5))
     env, statistics = hm.vector_env(task, 5), EpisodeStatistics(task, 5, 2)
     env.reset(seed=derived_seed(0, ENV_STREAM))
     for first_step in (0, 100):
-        rollout, episodes = collector.collect(first_step, 20)
+        rollout, episodes, _ = collect(first_step)
         ends = []
         for t, actions in enumerate(rollout.actions):
             _, rewards, terminated, truncated, info = env.step(actions)
@@ -70,14 +100,14 @@ def test_episodes_are_those_that_the_same_actions_give_on_the_vector_env():
 
 @pytest.mark.parametrize(("reward_on", "waiting_counts"), [("arrival", False), ("team", True)])
 def test_a_return_goes_on_after_arrival_only_if_pay_can_come_later(reward_on, waiting_counts):
-    *_, collector = collecting(ROOM.replace(reward_on=reward_on, max_cycles=50), A3c())
-    rollout, _ = collector.collect(0, 20)
+    *_, collect = collecting(ROOM.replace(reward_on=reward_on, max_cycles=50), A3c())
+    rollout, *_ = collect(0)
     waiting = ~rollout.active
     assert waiting.any()
-    assert (rollout.counted[waiting] == waiting_counts).all()
+    assert (rollout.value_mask[waiting] == waiting_counts).all()
     assert not rollout.continues[rollout.starts[1:]].any()
     assert np.array_equal(
-        rollout.continues[:-1], rollout.counted[1:] & ~rollout.starts[1:-1, :, None]
+        rollout.continues[:-1], rollout.value_mask[1:] & ~rollout.starts[1:-1, :, None]
     )
 
 
@@ -85,7 +115,7 @@ def test_a_return_goes_on_after_arrival_only_if_pay_can_come_later(reward_on, wa
 def test_a_wrapped_env_gives_the_same_run_even_if_agents_leave_early(algorithm, finish):
     task = ROOM.replace(slip=0.1, changes=[(200, hm.Maze.from_text("*.A\n*.B"))], finish=finish)
     bare, plain = (
-        baselines.train(algorithm, env, total_steps=600, num_envs=4, hidden_units=8)
+        baselines.train(algorithm, env, total_steps=600, num_envs=4, hidden_units=8, tests=0)
         for env in (task, wrapped(task))
     )
     assert set(bare.episodes.phase) == {0, 1}
