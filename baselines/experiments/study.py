@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import hetero_mazes as hm
-from baselines.catalog import algorithm_class, make_algorithm
+from baselines.catalog import BUILT_IN, algorithm_class, make_algorithm
 from baselines.experiments.study_entries import (
     Choices,
     Entry,
@@ -81,7 +81,12 @@ def fingerprint(header: Header) -> str:
     """A hash of all that decides a run's results but its seed, and so not of any label."""
     options = header.options
     evaluation = options.get("eval_every"), options.get("eval_all_phases")
-    identity = [header.algorithm, header.settings, _unnamed(header.task or ""), evaluation]
+    settings = header.settings
+    if BUILT_IN.get(header.algorithm, "").startswith("baselines.deep."):
+        from baselines.deep.migrations import first_settings  # only here, as it needs torch
+
+        settings = first_settings(header.algorithm, settings)
+    identity = [header.algorithm, settings, _unnamed(header.task or ""), evaluation]
     # Only what is not usual, so that the folders of format version 1 keep their names.
     unusual = {
         "wrappers": [wrapper.model_dump() for wrapper in header.wrappers],

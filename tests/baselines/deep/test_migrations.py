@@ -13,6 +13,7 @@ import hetero_mazes as hm
 from baselines.algorithm import Start
 from baselines.catalog import make_algorithm, settings_of
 from baselines.deep import migrations
+from baselines.experiments.study import Study
 from baselines.runs.arrays import group, read_arrays
 
 RUNS = ["a3c", "a3c-workers", "a3c-unused-lstm", "pmrl-om-changed", "pmrl-plus", "ippo", "mappo"]
@@ -73,3 +74,10 @@ def test_training_goes_on_from_a_run_that_saved_no_optimiser(saved):
 def test_default_settings_give_back_the_record_that_names_a_sweeps_folders(saved):
     for name, old in json.loads((saved / "default-settings.json").read_text()).items():
         assert migrations.first_settings(name, settings_of(make_algorithm(name, {}), {})) == old
+
+
+def test_a_sweep_keeps_the_folder_names_that_it_had():
+    names = {"a3c": "9050457a69de", "pmrl-om": "8c82fed9664b", "pmrl-plus": "dc8b8f6be992"}
+    names |= {"ippo": "fef0d196c013", "mappo": "dd44c093754b"}
+    study = Study.from_table({"algorithms": [*names], "tasks": ["Doorway-v0"], "seeds": 1})
+    assert {each.algorithm: each.fingerprint for each in study.conditions} == names
