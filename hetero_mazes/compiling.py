@@ -33,7 +33,7 @@ def jitable(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def entry_point(function: F, variant: str = "", also: object = ()) -> F:
+def entry_point(function: F) -> F:
     """Compile `function` for calls from Python, on first use, and cache it on disk."""
     if numba.config.DISABLE_JIT:
         return cast(F, interpreted(function))
