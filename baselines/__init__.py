@@ -10,15 +10,15 @@ from hetero_mazes.extras import require_extra
 
 if TYPE_CHECKING:
     from baselines.algorithm import Algorithm, Policy, Recorder, Start
-    from baselines.arena import task_of
-    from baselines.catalog import algorithm_names
-    from baselines.evaluation import evaluate, replay
+    from baselines.config.catalog import algorithm_names
+    from baselines.envs.spaces import task_of
+    from baselines.evaluation.evaluate import evaluate, replay
     from baselines.experiments.report import report
     from baselines.experiments.summary import summarize
     from baselines.experiments.sweep import sweep
     from baselines.runs.loading import load
     from baselines.runs.record import Run
-    from baselines.training import resume, train
+    from baselines.training.train import resume, train
 
 _HOMES = {
     "Algorithm": "algorithm",
@@ -26,16 +26,16 @@ _HOMES = {
     "Recorder": "algorithm",
     "Run": "runs.record",
     "Start": "algorithm",
-    "algorithm_names": "catalog",
-    "evaluate": "evaluation",
+    "algorithm_names": "config.catalog",
+    "evaluate": "evaluation.evaluate",
     "load": "runs.loading",
-    "replay": "evaluation",
+    "replay": "evaluation.evaluate",
     "report": "experiments.report",
-    "resume": "training",
+    "resume": "training.train",
     "summarize": "experiments.summary",
     "sweep": "experiments.sweep",
-    "task_of": "arena",
-    "train": "training",
+    "task_of": "envs.spaces",
+    "train": "training.train",
 }
 
 __all__ = [

@@ -10,8 +10,8 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pydantic import Field
 
-from baselines.arena import task_beneath
-from baselines.settings import settings
+from baselines.config.settings import settings
+from baselines.envs.spaces import task_beneath
 from hetero_mazes import engine
 from hetero_mazes.engine import NO_GOAL, Floats, Ints, Record, jitable, randint, uniform
 from hetero_mazes.validation import Fraction, Positive, Real
@@ -21,7 +21,7 @@ PAPERS_REWARD = 10.0
 _MOST_GAIN = 1e6  # keeps Eq. 5 finite after a very long way, or with no discount to speak of
 _MOST_ENTRIES = 2**27
 
-TRIP = engine.record_type(
+EPISODE_STATE = engine.record_type(
     stream=np.uint64,
     target=np.int64,
     goal=np.int64,  # the last that it reached
@@ -96,7 +96,7 @@ def new_goal_values(agents: int, goals: int, memory_length: int) -> GoalValues:
 
 
 @jitable
-def start_trip(values: GoalValues, rules: BidRules, agent: int, episode: Record) -> None:
+def choose_target(values: GoalValues, rules: BidRules, agent: int, episode: Record) -> None:
     """The target is the goal with the highest bid, and any of them on a tie."""
     bids = values.bids[agent]
     episode.goal, episode.took, episode.is_paid = NO_GOAL, UNKNOWN, False

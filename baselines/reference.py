@@ -11,10 +11,10 @@ from scipy import ndimage
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Policy, Recorder
-from baselines.arena import action_counts, task_beneath
-from baselines.playing import MonitoredEnv, play_episode
-from baselines.seeds import LEARNER_STREAM, derived_seed
-from baselines.settings import EpisodicBudget, settings
+from baselines.config.seeds import LEARNER_STREAM, derived_seed
+from baselines.config.settings import EpisodicBudget, settings
+from baselines.envs.playing import MonitoredEnv, play_episode
+from baselines.envs.spaces import action_counts, task_beneath
 
 
 @settings

@@ -13,8 +13,8 @@ import tyro
 
 import baselines
 import hetero_mazes as hm
+from baselines.config.settings import settings
 from baselines.deep.pmrl_plus import PmrlPlus
-from baselines.settings import settings
 from hetero_mazes.validation import refuse_unknown
 
 FIRST_SEED = 1000  # of runs and of mazes; the method was tuned on seeds below 100

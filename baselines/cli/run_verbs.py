@@ -13,7 +13,6 @@ import tyro
 
 import baselines
 import hetero_mazes as hm
-from baselines.catalog import algorithm_class, algorithm_names
 from baselines.cli.flags import settings_flags
 from baselines.cli.options import (
     PROGRAM,
@@ -24,7 +23,8 @@ from baselines.cli.options import (
     Switch,
     on_interrupt,
 )
-from baselines.settings import DEFAULT_TESTS
+from baselines.config.catalog import algorithm_class, algorithm_names
+from baselines.config.settings import DEFAULT_TESTS
 from hetero_mazes.commands import Settings, parse_settings
 from hetero_mazes.extras import require_extra
 from hetero_mazes.terminal import printable

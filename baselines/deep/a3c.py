@@ -11,13 +11,13 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from baselines.algorithm import Recorder, Start
+from baselines.config.settings import settings
 from baselines.deep.collector import Rollout
 from baselines.deep.env_spec import Array, EnvSpec
 from baselines.deep.learner import AboveZero, DeepLearner, Logs, NotNegative, Trainer, Units
 from baselines.deep.networks import LstmPlace, NetworkConfig
 from baselines.deep.policy import DeepPolicy
 from baselines.deep.workers import train_with_workers
-from baselines.settings import settings
 from hetero_mazes.engine import entry_point
 from hetero_mazes.validation import Positive
 

@@ -9,15 +9,15 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.arena import task_of
+from baselines.config.seeds import ACTIONS, ENV_STREAM, LEARNER_STREAM, derived_seed
 from baselines.deep.env_batch import ParallelEnvBatch
 from baselines.deep.env_spec import Array, state_range
 from baselines.deep.networks import Flags, Inputs, RnnState
 from baselines.deep.policy import DeepPolicy
 from baselines.deep.state_dicts import load_into
-from baselines.episode_statistics import EpisodeStatistics
+from baselines.envs.episode_statistics import EpisodeStatistics
+from baselines.envs.spaces import task_of
 from baselines.runs.arrays import group, under
-from baselines.seeds import ACTIONS, ENV_STREAM, LEARNER_STREAM, derived_seed
 
 
 class Final(NamedTuple):

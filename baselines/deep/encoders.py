@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from baselines.user_code import import_named
+from baselines.config.user_code import import_named
 from hetero_mazes.validation import refuse_unknown
 
 

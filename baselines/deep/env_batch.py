@@ -9,10 +9,10 @@ from gymnasium.spaces import Space, flatdim, flatten
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent
-from baselines.arena import task_beneath
 from baselines.deep.env_spec import Array, observation_sizes
-from baselines.episode_statistics import joined, no_episodes
-from baselines.playing import MonitoredEnv
+from baselines.envs.episode_statistics import joined, no_episodes
+from baselines.envs.playing import MonitoredEnv
+from baselines.envs.spaces import task_beneath
 
 _INFO_DEFAULTS = {"active": 1, "goal": -1, "arrived": 0, "collided": 0, "phase": 0, "maze": 0}
 

@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.arena import action_counts, task_beneath
+from baselines.envs.spaces import action_counts, task_beneath
 
 Array = NDArray[Any]
 MISFIT = "the saved policy is damaged: its sizes do not fit its weights"

@@ -17,8 +17,10 @@ from torch import nn
 
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, Recorder, Start
-from baselines.arena import task_beneath
-from baselines.catalog import make_algorithm
+from baselines.config.catalog import make_algorithm
+from baselines.config.seeds import LEARNER_STREAM, WEIGHTS, derived_seed
+from baselines.config.settings import settings
+from baselines.config.user_code import CONSENT
 from baselines.deep import migrations
 from baselines.deep.collector import Collector, Rollout
 from baselines.deep.encoders import already_imported, encoder_class, encoder_name
@@ -26,10 +28,8 @@ from baselines.deep.env_spec import MISFIT, Array, EnvSpec
 from baselines.deep.networks import Network, NetworkConfig
 from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.deep.state_dicts import as_arrays, load_into
+from baselines.envs.spaces import task_beneath
 from baselines.runs.arrays import group, under
-from baselines.seeds import LEARNER_STREAM, WEIGHTS, derived_seed
-from baselines.settings import settings
-from baselines.user_code import CONSENT
 from hetero_mazes.validation import Fraction, Positive, Real
 
 Logs = Mapping[str, Mapping[str, float]]  # a row for each table

@@ -8,11 +8,11 @@ from pettingzoo import ParallelEnv
 from torch import Tensor
 
 import hetero_mazes as hm
+from baselines.config.settings import settings
 from baselines.deep.env_spec import Array, EnvSpec
 from baselines.deep.learner import AboveZero, DeepLearner, Units
 from baselines.deep.networks import NetworkConfig
 from baselines.deep.policy import SHARED
-from baselines.settings import settings
 from hetero_mazes.validation import Positive
 
 

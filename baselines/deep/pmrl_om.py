@@ -10,6 +10,8 @@ from pettingzoo import ParallelEnv
 
 from baselines import goal_values as gv
 from baselines.algorithm import Arrays
+from baselines.config.seeds import LEARNER_STREAM, TRAINER, derived_seed
+from baselines.config.settings import settings
 from baselines.deep.a3c import A3c, A3cTrainer
 from baselines.deep.collector import Rollout
 from baselines.deep.env_spec import Array
@@ -17,8 +19,6 @@ from baselines.deep.learner import Logs
 from baselines.deep.networks import LstmPlace
 from baselines.deep.policy import DeepPolicy
 from baselines.runs.arrays import under
-from baselines.seeds import LEARNER_STREAM, TRAINER, derived_seed
-from baselines.settings import settings
 from hetero_mazes.engine import Record, Records, entry_point, jitable, new_streams
 
 _MOST_LOGGED_BIDS = 256
@@ -40,7 +40,7 @@ class PmrlOmTrainer(A3cTrainer):
         super().__init__(config, policy)
         self.rules, agents = config.bid_rules(config.gamma), policy.num_agents
         self.state |= gv.new_goal_values(agents, goals, config.memory_length)._asdict()
-        self.episodes = np.zeros((agents, config.num_envs), gv.TRIP)
+        self.episodes = np.zeros((agents, config.num_envs), gv.EPISODE_STATE)
         streams = new_streams(derived_seed(seed, LEARNER_STREAM, TRAINER), self.episodes.size)
         self.episodes["stream"] = streams.reshape(self.episodes.shape)
 
@@ -63,7 +63,7 @@ class PmrlOmTrainer(A3cTrainer):
         return {**super().logs(), "bids": row}
 
     def state_dict(self) -> dict[str, Any]:
-        fields = {name: self.episodes[name] for name in gv.TRIP.names or ()}
+        fields = {name: self.episodes[name] for name in gv.EPISODE_STATE.names or ()}
         return super().state_dict() | under("episode_states", fields)
 
     def load_state_dict(self, saved: Arrays) -> None:
@@ -101,7 +101,7 @@ def count_step(bidder: Bidder, t: int, env: int) -> Record:
     """Gives the episode's state. Its first step chooses its target."""
     episode = bidder.episodes[env]
     if bidder.starts[t, env]:
-        gv.start_trip(bidder.values, bidder.rules, bidder.agent, episode)
+        gv.choose_target(bidder.values, bidder.rules, bidder.agent, episode)
         episode.steps = 0
     episode.steps += 1
     return episode

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.arena import task_beneath
+from baselines.config.settings import settings
 from baselines.deep.change_detection import detects_change, new_detector_state
 from baselines.deep.collector import Rollout
 from baselines.deep.contested_bids import NOWHERE, Contest, bid_by_contest
@@ -22,9 +22,9 @@ from baselines.deep.networks import NetworkConfig
 from baselines.deep.pmrl_om import Bidder, PmrlOm, PmrlOmTrainer
 from baselines.deep.policy import DeepPolicy
 from baselines.deep.team_record import Search, StepFlags, TeamRecord, bid_by_record
+from baselines.envs.spaces import task_beneath
 from baselines.goal_values import UNKNOWN, new_goal_values
 from baselines.runs.arrays import under
-from baselines.settings import settings
 from hetero_mazes.limits import MAX_COUNT
 from hetero_mazes.validation import Positive
 

@@ -7,6 +7,8 @@ import torch
 from pettingzoo import ParallelEnv
 from torch import Tensor
 
+from baselines.config.seeds import LEARNER_STREAM, TRAINER, derived_seed
+from baselines.config.settings import settings
 from baselines.deep.adam import Adam
 from baselines.deep.collector import Rollout
 from baselines.deep.env_spec import Array, EnvSpec
@@ -14,8 +16,6 @@ from baselines.deep.learner import AboveZero, Logs, NotNegative, Trainer
 from baselines.deep.minibatches import MinibatchLearner, masked_mean
 from baselines.deep.networks import Flags, NetworkConfig
 from baselines.deep.policy import DeepPolicy
-from baselines.seeds import LEARNER_STREAM, TRAINER, derived_seed
-from baselines.settings import settings
 from hetero_mazes.validation import Fraction, Positive
 
 _MOST_ENVS, _STEPS_AN_ENV = 512, 2048  # so that a short run still has updates, and ends episodes

@@ -15,6 +15,8 @@ import torch
 from pettingzoo import ParallelEnv
 from torch import Tensor, nn
 
+from baselines.config.seeds import LEARNER_STREAM, TRAINER, derived_seed
+from baselines.config.settings import settings
 from baselines.deep.adam import Adam
 from baselines.deep.collector import Rollout
 from baselines.deep.env_spec import Array, EnvSpec
@@ -22,8 +24,6 @@ from baselines.deep.learner import AboveZero, Logs, Trainer, Units
 from baselines.deep.minibatches import MinibatchLearner
 from baselines.deep.networks import Flags, Inputs, NetworkConfig
 from baselines.deep.policy import DeepPolicy
-from baselines.seeds import LEARNER_STREAM, TRAINER, derived_seed
-from baselines.settings import settings
 from hetero_mazes.validation import Fraction, Positive
 
 _SAMPLED_EPSILON = 0.05  # for a test that is not greedy

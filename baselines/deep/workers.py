@@ -19,12 +19,12 @@ import torch
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, Recorder, Start
+from baselines.config.seeds import LEARNER_STREAM, WORKERS, derived_seed
 from baselines.deep.collector import Collector
 from baselines.deep.learner import DeepLearner, Logs
 from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.processes import exit_with_parent
 from baselines.runs.arrays import fill
-from baselines.seeds import LEARNER_STREAM, WORKERS, derived_seed
 
 _NO_GUARD = '; each worker imports your script, so train under `if __name__ == "__main__":`'
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from baselines.envs.wrappers import describe
 from baselines.experiments.measuring.groups import Group, by_task, group_runs
 from baselines.experiments.measuring.measures import STREAK, TOLERANCE
 from baselines.experiments.reporting import tables
@@ -17,7 +18,6 @@ from baselines.experiments.reporting.learning_curves import learning_figure
 from baselines.experiments.reporting.page import Picture, Section, picture_path, to_html
 from baselines.experiments.results import Results, Runs, as_results
 from baselines.experiments.summary import by_run, over_seeds
-from baselines.wrappers import describe
 from hetero_mazes.writing import outputs
 
 PAGE = "report.html"

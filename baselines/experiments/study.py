@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import hetero_mazes as hm
-from baselines.catalog import BUILT_IN, algorithm_class, make_algorithm
+from baselines.config.catalog import BUILT_IN, algorithm_class, make_algorithm
+from baselines.config.settings import DEFAULT_TESTS
+from baselines.envs.wrappers import WrapperLike
 from baselines.experiments.study_entries import (
     Choices,
     Entry,
@@ -25,9 +27,7 @@ from baselines.experiments.study_entries import (
     with_nones,
 )
 from baselines.runs.storage import Header, header_of
-from baselines.settings import DEFAULT_TESTS
-from baselines.training import OPTIONS, checked_options, plan_run
-from baselines.wrappers import WrapperLike
+from baselines.training.train import OPTIONS, checked_options, plan_run
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
 from hetero_mazes.tracebacks import is_from_users_code
 from hetero_mazes.validation import located, refuse_unknown, unknown, whole_number

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 import hetero_mazes as hm
-from baselines.evaluation import replay
+from baselines.evaluation.evaluate import replay
 from baselines.experiments.measuring.curves import EPISODES, Curve
 from baselines.experiments.measuring.intervals import estimate
 from baselines.experiments.reporting.animations import all_arrived, save_episode

@@ -9,7 +9,7 @@ import pandas as pd
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.catalog import BUILT_IN
+from baselines.config.catalog import BUILT_IN
 from baselines.runs import migrations, storage
 from baselines.runs.arrays import read_arrays
 from baselines.runs.record import Run

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from baselines.algorithm import Arrays
-from baselines.catalog import is_lossy
+from baselines.config.catalog import is_lossy
 from baselines.runs.arrays import SavedArrays, group, under
 from baselines.runs.tables import EPISODE_COLUMNS, EPISODES, EVALUATIONS, TESTS, no_tests
 

@@ -12,14 +12,14 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, LoadsPolicy, Policy, SavesItself
-from baselines.arena import adapted, require_same_spaces
-from baselines.catalog import algorithm_class, as_json, is_at_hand, make_algorithm
+from baselines.config.catalog import algorithm_class, as_json, is_at_hand, make_algorithm
+from baselines.config.user_code import CONSENT
+from baselines.envs.spaces import adapted, require_same_spaces
+from baselines.envs.wrappers import WrapperLike, WrapperRecord, as_arguments, describe, wrap
 from baselines.runs import storage
 from baselines.runs.arrays import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
 from baselines.runs.tables import no_tests, to_frame
-from baselines.user_code import CONSENT
-from baselines.wrappers import WrapperLike, WrapperRecord, as_arguments, describe, wrap
 from hetero_mazes.validation import located, whole_number
 
 _LIBRARIES = ("hetero-mazes", "numpy", "numba", "pettingzoo", "gymnasium", "pandas", "torch")

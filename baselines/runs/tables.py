@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Episodes
-from baselines.episode_statistics import UNKNOWN
+from baselines.envs.episode_statistics import UNKNOWN
 from hetero_mazes.validation import refuse_unknown
 
 EPISODES, EVALUATIONS, TESTS = ".episodes", ".evaluations", ".tests"  # no log can have these names

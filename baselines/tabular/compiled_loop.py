@@ -8,7 +8,7 @@ import numpy as np
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays
-from baselines.episode_statistics import EPISODE, as_columns, count_agent, finish_episode
+from baselines.envs.episode_statistics import EPISODE, as_columns, count_agent, finish_episode
 from baselines.tabular.steps import Exploration, Memory, Method, steps_of
 from hetero_mazes import engine
 from hetero_mazes.engine import Floats, Ints, Records, observe_positions, play_step, start_episode

@@ -12,7 +12,7 @@ from pydantic import Field
 from scipy.special import entr, softmax
 
 from baselines.algorithm import Arrays
-from baselines.settings import settings
+from baselines.config.settings import settings
 from baselines.tabular.action_selection import best_value, epsilon_greedy
 from baselines.tabular.learner import TabularLearner
 from baselines.tabular.policy import TabularPolicy

@@ -1,6 +1,6 @@
 """Independent learners: each agent knows its own cell, and takes the others for the world."""
 
-from baselines.settings import settings
+from baselines.config.settings import settings
 from baselines.tabular.learner import TabularLearner
 from baselines.tabular.q_learning import QPolicy
 

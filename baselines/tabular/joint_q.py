@@ -10,9 +10,9 @@ from pettingzoo import ParallelEnv
 from pydantic import Field
 
 from baselines.algorithm import Arrays
-from baselines.arena import task_beneath
+from baselines.config.settings import settings
+from baselines.envs.spaces import task_beneath
 from baselines.runs.arrays import under
-from baselines.settings import settings
 from baselines.tabular import q_learning
 from baselines.tabular.dyna import (
     MOST_REPLAYS,

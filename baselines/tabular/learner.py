@@ -9,10 +9,10 @@ from pydantic import Field
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Counts, Recorder, Start
-from baselines.arena import task_beneath, task_of
+from baselines.config.seeds import LEARNER_STREAM, derived_seed
+from baselines.config.settings import EpisodicBudget, settings
+from baselines.envs.spaces import task_beneath, task_of
 from baselines.runs.arrays import fill, group, under
-from baselines.seeds import LEARNER_STREAM, derived_seed
-from baselines.settings import EpisodicBudget, settings
 from baselines.tabular.compiled_loop import CompiledLoop
 from baselines.tabular.plain_loop import PlainLoop
 from baselines.tabular.policy import TabularPolicy, read_spaces

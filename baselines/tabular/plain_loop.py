@@ -6,7 +6,7 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent
-from baselines.playing import MonitoredEnv, StepResult, play_episode
+from baselines.envs.playing import MonitoredEnv, StepResult, play_episode
 from baselines.tabular.policy import TabularPolicy
 from baselines.tabular.steps import Exploration, steps_from_python
 from hetero_mazes import engine

@@ -8,21 +8,21 @@ from pettingzoo import ParallelEnv
 from pydantic import Field
 
 from baselines.algorithm import Arrays
+from baselines.config.settings import settings
 from baselines.goal_values import (
-    TRIP,
+    EPISODE_STATE,
     BidRules,
     GoalSettings,
     GoalValues,
+    choose_target,
     move_bid,
     new_goal_values,
     original_phi,
     remember,
     shaped_reward,
-    start_trip,
     was_rewarded,
 )
 from baselines.runs.arrays import fill, group, under
-from baselines.settings import settings
 from baselines.tabular import q_learning
 from baselines.tabular.learner import TabularLearner
 from baselines.tabular.policy import TabularPolicy
@@ -45,7 +45,7 @@ class PmrlMemory(NamedTuple):
 class Goals(NamedTuple):
     values: GoalValues
     rules: BidRules
-    trips: Records  # (agents,)
+    episode_states: Records  # (agents,)
 
 
 @jitable
@@ -58,10 +58,10 @@ def act(
     learning: bool,
 ) -> int:
     if learning and agent_state.steps == 0:
-        values, rules, trips = memory.goals
-        trips[agent].stream = agent_state.stream
-        start_trip(values, rules, agent, trips[agent])
-        agent_state.stream = trips[agent].stream
+        values, rules, episode_states = memory.goals
+        episode_states[agent].stream = agent_state.stream
+        choose_target(values, rules, agent, episode_states[agent])
+        agent_state.stream = episode_states[agent].stream
     return q_learning.act(memory, agent, agent_state, observation, epsilon, learning)  # type: ignore[arg-type]
 
 
@@ -69,12 +69,12 @@ def act(
 def update(
     memory: PmrlMemory, agent: int, agent_state: Record, observation: Ints, is_last: bool
 ) -> None:
-    values, rules, trips = memory.goals
+    values, rules, episode_states = memory.goals
     agent_state.pending_reward = shaped_reward(
         values,
         rules,
         agent,
-        trips[agent],
+        episode_states[agent],
         agent_state.steps,
         agent_state.goal,
         agent_state.pending_reward,
@@ -86,12 +86,18 @@ def update(
 def end_episode(memory: PmrlMemory, agent: int, agent_state: Record) -> None:
     if agent_state.steps == 0:  # it began on its goal
         return
-    values, rules, trips = memory.goals
-    trip = trips[agent]
+    values, rules, episode_states = memory.goals
+    episode_state = episode_states[agent]
     memory.longest[agent] = max(memory.longest[agent], agent_state.steps)
-    remember(values, agent, trip)
-    phi = original_phi(values, agent, trip.target, was_rewarded(rules, trip), memory.longest[agent])
-    move_bid(values, rules, agent, trip.target, phi)
+    remember(values, agent, episode_state)
+    phi = original_phi(
+        values,
+        agent,
+        episode_state.target,
+        was_rewarded(rules, episode_state),
+        memory.longest[agent],
+    )
+    move_bid(values, rules, agent, episode_state.target, phi)
 
 
 class PmrlPolicy(TabularPolicy):
@@ -102,7 +108,7 @@ class PmrlPolicy(TabularPolicy):
         config, agents = self.config, self.num_agents
         q = new_table(agents, self.width, self.num_actions.max(), config.initial_q)
         values = new_goal_values(agents, config.goals, config.memory_length)
-        goals = Goals(values, config.bid_rules(config.gamma), np.zeros(agents, TRIP))
+        goals = Goals(values, config.bid_rules(config.gamma), np.zeros(agents, EPISODE_STATE))
         return PmrlMemory(q, config.alpha, config.gamma, np.zeros(agents, np.int64), goals)
 
     @property

@@ -10,9 +10,9 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, ByAgent, Episodes
-from baselines.arena import action_counts
+from baselines.config.seeds import LEARNER_STREAM, derived_seed
+from baselines.envs.spaces import action_counts
 from baselines.runs.arrays import fill, group, under
-from baselines.seeds import LEARNER_STREAM, derived_seed
 from baselines.tabular.compiled_loop import CompiledLoop
 from baselines.tabular.steps import AGENT_STATE, Exploration, Memory, Method, steps_from_python
 from baselines.tabular.table import Table, grown, read_table, table_arrays

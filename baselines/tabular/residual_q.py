@@ -12,8 +12,8 @@ from pettingzoo import ParallelEnv
 from pydantic import Field
 
 from baselines.algorithm import Arrays
-from baselines.arena import task_beneath
-from baselines.settings import settings
+from baselines.config.settings import settings
+from baselines.envs.spaces import task_beneath
 from baselines.tabular.action_selection import epsilon_greedy
 from baselines.tabular.dyna import (
     MOST_REPLAYS,

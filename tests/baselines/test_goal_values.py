@@ -20,7 +20,7 @@ def knowing(fewest, pays=10, bids=0, memory_length=10):
 
 
 def episode(**fields):
-    record = np.zeros(1, gv.TRIP).view(np.recarray)[0]
+    record = np.zeros(1, gv.EPISODE_STATE).view(np.recarray)[0]
     for name, value in ({"goal": -1} | fields).items():
         record[name] = value
     return record
@@ -116,6 +116,6 @@ def test_the_fewest_steps_are_always_the_least_in_the_last_episodes(episodes, le
 def test_the_target_has_the_highest_bid_with_ties_at_random(bids, random_target, shares):
     values, mine, counts = knowing([1, 1, 1], bids=bids), episode(), np.zeros(3)
     for _ in range(600):
-        gv.start_trip(values, RULES._replace(random_target=random_target), 0, mine)
+        gv.choose_target(values, RULES._replace(random_target=random_target), 0, mine)
         counts[mine.target] += 1
     assert counts / 600 == pytest.approx(shares, abs=0.06)

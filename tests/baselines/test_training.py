@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 
 import baselines
 import hetero_mazes as hm
-from baselines.catalog import algorithm_class
+from baselines.config.catalog import algorithm_class
 from tests.stage import RIGHT, wrapped
 
 SHORT, LONG = hm.Maze.from_text("A.a.\nB.b."), hm.Maze.from_text("A..a\nB..b")

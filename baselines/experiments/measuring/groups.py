@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 import hetero_mazes as hm
-from baselines.catalog import is_lossy
+from baselines.config.catalog import is_lossy
+from baselines.envs.wrappers import describe
 from baselines.experiments.measuring.phases import Phase, phases_of
 from baselines.runs.record import Run
-from baselines.wrappers import describe
 
 _LONGEST_HINT = 60  # characters of a value, when it tells two groups apart
 _UNKNOWN = "(unknown)"  # stands for all that a run does not record

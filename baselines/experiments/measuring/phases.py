@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 import hetero_mazes as hm
+from baselines.evaluation.tester import GREEDY, SAMPLED
 from baselines.experiments.measuring.scores import EpisodeTable, Scores
 from baselines.runs.record import Run
-from baselines.tester import GREEDY, SAMPLED
 from hetero_mazes.engine import Ints
 
 TESTS, EVALUATIONS, TRAINING = "tests", "greedy", "training"  # what a phase can be judged on

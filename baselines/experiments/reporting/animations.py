@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import hetero_mazes as hm
-from baselines.evaluation import replay
+from baselines.evaluation.evaluate import replay
+from baselines.evaluation.tester import GREEDY, SAMPLED
 from baselines.experiments.measuring.groups import Group
 from baselines.experiments.reporting.page import Picture
-from baselines.tester import GREEDY, SAMPLED
 from hetero_mazes.rendering import Scene, save_gif
 
 _FAILURE_SHOWN = 40  # steps of an episode that never finishes, besides the shortest way

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from baselines.experiments.study import Condition
 from baselines.runs import storage
-from baselines.training import plan_run, resume, train
+from baselines.training.train import plan_run, resume, train
 
 POLL_SECONDS = 0.5  # between reads of the running jobs' progress
 

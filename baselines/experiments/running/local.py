@@ -10,11 +10,11 @@ from contextlib import ExitStack, suppress
 import joblib
 
 import hetero_mazes as hm
-from baselines.catalog import algorithm_class
+from baselines.config.catalog import algorithm_class
 from baselines.experiments.running.jobs import POLL_SECONDS, Job, JobEvent, Outcome, read_progress
 from baselines.experiments.running.workers import Worker
 from baselines.tabular.learner import TabularLearner
-from baselines.training import train
+from baselines.training.train import train
 
 
 def run_here(

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import baselines
-from baselines import user_code
+from baselines.config import user_code
+from baselines.config.user_code import code_hash
 from baselines.experiments.results import load_results
-from baselines.user_code import code_hash
 from tests.stage import ROOT
 
 MINE = """

@@ -12,8 +12,8 @@ from baselines.deep.a3c import A3c, n_step_returns
 from baselines.deep.collector import Collector
 from baselines.deep.env_spec import EnvSpec
 from baselines.experiments.study import Study
-from baselines.recording import RunRecorder
 from baselines.runs.arrays import group
+from baselines.training.recorder import RunRecorder
 
 SIMPLE = hm.get_task("YieldSimple-v0", phase=0)
 SMALL = {"total_steps": 1600, "num_envs": 8, "hidden_units": 8, "tests": 0}

@@ -6,12 +6,12 @@ from pettingzoo.utils import BaseParallelWrapper
 import baselines
 import hetero_mazes as hm
 from baselines.algorithm import Start
+from baselines.config.seeds import ENV_STREAM, derived_seed
 from baselines.deep.a3c import A3c
 from baselines.deep.collector import Collector
 from baselines.deep.pmrl_plus import PmrlPlus
 from baselines.deep.ppo import Ippo, Mappo
-from baselines.episode_statistics import EpisodeStatistics
-from baselines.seeds import ENV_STREAM, derived_seed
+from baselines.envs.episode_statistics import EpisodeStatistics
 from tests.stage import wrapped
 
 ROOM = hm.get_task(hm.Maze.from_text("A.*\nB.*"), max_cycles=9, coarsen=(1, 2), upsample=False)

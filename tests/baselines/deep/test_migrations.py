@@ -11,7 +11,7 @@ import torch
 import baselines
 import hetero_mazes as hm
 from baselines.algorithm import Start
-from baselines.catalog import make_algorithm, settings_of
+from baselines.config.catalog import make_algorithm, settings_of
 from baselines.deep import migrations
 from baselines.experiments.study import Study
 from baselines.runs.arrays import group, read_arrays

@@ -6,11 +6,11 @@ from torch.testing import assert_close
 
 import baselines
 import hetero_mazes as hm
+from baselines.config.settings import settings
 from baselines.deep.a3c import A3c
 from baselines.deep.distinct import DistinctRows
 from baselines.deep.env_spec import EnvSpec
 from baselines.deep.networks import Inputs, Lstm, Network, NetworkConfig
-from baselines.settings import settings
 from tests.stage import RIGHT
 
 PLACES = ("hidden", "policy", "value")

@@ -64,7 +64,7 @@ def test_a_team_learns_to_take_turns_at_a_door(algorithm):
 def test_a_stopped_run_resumes_exactly(tmp_path, monkeypatch):
     whole = baselines.train("qmix", ROOM, recurrent=True, **BRIEF)
     with monkeypatch.context() as patch:
-        patch.setattr("baselines.recording.RunRecorder.finish", lambda *_: 1 / 0)
+        patch.setattr("baselines.training.recorder.RunRecorder.finish", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             baselines.train(
                 "qmix", ROOM, recurrent=True, out=tmp_path, checkpoint_every=240, **BRIEF

@@ -13,7 +13,7 @@ import baselines
 import hetero_mazes as hm
 from baselines.deep.policy import DeepPolicy
 from baselines.deep.workers import _reports
-from baselines.recording import RunRecorder
+from baselines.training.recorder import RunRecorder
 from tests.stage import ROOT
 
 BEFORE, AFTER = map(hm.Maze.from_text, ("A..*\nB..*", "*..A\n*..B"))

@@ -7,12 +7,12 @@ import pytest
 
 import baselines
 import hetero_mazes as hm
-from baselines.arena import adapted
+from baselines.config.seeds import LEARNER_STREAM, derived_seed
+from baselines.envs.playing import MonitoredEnv, play_episode
+from baselines.envs.spaces import adapted
 from baselines.experiments.results import load_results
 from baselines.experiments.study import load_study
 from baselines.experiments.sweep import fill
-from baselines.playing import MonitoredEnv, play_episode
-from baselines.seeds import LEARNER_STREAM, derived_seed
 from tests.stage import ROOT
 
 SAVED = ROOT / "tests" / "saved_runs"

@@ -6,7 +6,7 @@ from pettingzoo import ParallelEnv
 
 import baselines
 import hetero_mazes as hm
-from baselines.recording import RunRecorder
+from baselines.training.recorder import RunRecorder
 from studies import residual_q as study
 from tests.stage import RIGHT, STOP, wrapped
 

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from baselines.algorithm import Algorithm
-from baselines.user_code import import_named
+from baselines.config.user_code import import_named
 from hetero_mazes import Task
 from hetero_mazes.validation import refuse_unknown, unknown, validated
 

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Counts, Episodes, Policy
-from baselines.arena import task_beneath, task_of
-from baselines.catalog import BUILT_IN
-from baselines.episode_statistics import UNKNOWN, EpisodeStatistics, no_episodes
-from baselines.monitors import Monitor
-from baselines.playing import MazeCounter
+from baselines.config.catalog import BUILT_IN
+from baselines.envs.episode_statistics import UNKNOWN, EpisodeStatistics, no_episodes
+from baselines.envs.playing import MazeCounter
+from baselines.envs.spaces import task_beneath, task_of
 from baselines.runs.arrays import fill
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
 from baselines.runs.record import Run
@@ -27,7 +26,8 @@ from baselines.runs.tables import (
     no_tests,
     places_of,
 )
-from baselines.scheduled_tests import ScheduledTests
+from baselines.training.monitors import Monitor
+from baselines.training.scheduled_tests import ScheduledTests
 from hetero_mazes.limits import MAX_COUNT
 
 

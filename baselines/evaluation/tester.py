@@ -17,11 +17,11 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import ActsInBatch, Arrays, PlaysFast, Policy
-from baselines.env_copies import copy_of, restoring
-from baselines.episode_statistics import EpisodeStatistics, joined
-from baselines.playing import MonitoredEnv, play_episode
+from baselines.config.seeds import EVALUATION_STREAM, LEARNER_STREAM, derived_seed
+from baselines.envs.copying import copy_of, restoring
+from baselines.envs.episode_statistics import EpisodeStatistics, joined
+from baselines.envs.playing import MonitoredEnv, play_episode
 from baselines.runs.tables import checked_columns
-from baselines.seeds import EVALUATION_STREAM, LEARNER_STREAM, derived_seed
 from hetero_mazes.limits import MAX_COUNT
 
 GREEDY, SAMPLED = WAYS = "greedy", "sampled"

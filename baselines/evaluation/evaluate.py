@@ -7,16 +7,16 @@ import pandas as pd
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
-from baselines.arena import Source, adapted, in_form_of, resolve, task_beneath, task_of
-from baselines.env_copies import NotCopyable, copy_of, require_true_copies
-from baselines.playing import MonitoredEnv, play_episode
+from baselines.config.seeds import LEARNER_STREAM, derived_seed
+from baselines.envs.copying import NotCopyable, copy_of, require_true_copies
+from baselines.envs.playing import MonitoredEnv, play_episode
+from baselines.envs.spaces import Source, adapted, in_form_of, resolve, task_beneath, task_of
+from baselines.envs.wrappers import WrapperLike, wrap
+from baselines.evaluation.tester import GREEDY, SAMPLED, Tester, foreign_step_limit, list_seed
 from baselines.runs.loading import load
 from baselines.runs.record import Run
 from baselines.runs.storage import Folder
 from baselines.runs.tables import episode_columns, to_frame
-from baselines.seeds import LEARNER_STREAM, derived_seed
-from baselines.tester import GREEDY, SAMPLED, Tester, foreign_step_limit, list_seed
-from baselines.wrappers import WrapperLike, wrap
 from hetero_mazes.rendering import Scene
 from hetero_mazes.validation import whole_number
 

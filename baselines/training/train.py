@@ -12,7 +12,17 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, Start
-from baselines.arena import (
+from baselines.config.catalog import (
+    AlgorithmLike,
+    make_algorithm,
+    name_of,
+    settings_of,
+    settings_say_all,
+)
+from baselines.config.settings import DEFAULT_TESTS
+from baselines.config.user_code import code_hash
+from baselines.envs.copying import copy_of
+from baselines.envs.spaces import (
     Source,
     adapted,
     as_played,
@@ -21,19 +31,15 @@ from baselines.arena import (
     task_beneath,
     task_of,
 )
-from baselines.catalog import AlgorithmLike, make_algorithm, name_of, settings_of, settings_say_all
-from baselines.env_copies import copy_of
-from baselines.monitors import Monitor, TensorBoard, progress_bar
-from baselines.recording import RunRecorder
+from baselines.envs.wrappers import WrapperLike, as_arguments, describe, found_around, wrap
 from baselines.runs import storage
 from baselines.runs.arrays import SavedArrays
 from baselines.runs.checkpoints import Checkpoint, Checkpoints
 from baselines.runs.loading import load, run_of
 from baselines.runs.locking import locked
 from baselines.runs.record import Run
-from baselines.settings import DEFAULT_TESTS
-from baselines.user_code import code_hash
-from baselines.wrappers import WrapperLike, as_arguments, describe, found_around, wrap
+from baselines.training.monitors import Monitor, TensorBoard, progress_bar
+from baselines.training.recorder import RunRecorder
 from hetero_mazes.validation import located, whole_number
 
 OPTIONS = "tests", "eval_every", "eval_all_phases", "checkpoint_every"  # whatever the algorithm

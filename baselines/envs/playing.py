@@ -8,8 +8,8 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from baselines.algorithm import Arrays, ByAgent, Episodes, Policy
-from baselines.arena import task_beneath
-from baselines.episode_statistics import INFO_KEYS, UNKNOWN, EpisodeStatistics
+from baselines.envs.episode_statistics import INFO_KEYS, UNKNOWN, EpisodeStatistics
+from baselines.envs.spaces import task_beneath
 from hetero_mazes.limits import MAX_COUNT
 
 # What a learner may know of its info; the rest is for measurement.

@@ -13,8 +13,8 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Policy
-from baselines.arena import task_beneath
-from baselines.playing import MonitoredEnv, StepResult, play_episode
+from baselines.envs.playing import MonitoredEnv, StepResult, play_episode
+from baselines.envs.spaces import task_beneath
 
 _STEPS_COMPARED = 1000
 

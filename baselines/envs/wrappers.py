@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
-from baselines.catalog import as_json
-from baselines.user_code import import_named
+from baselines.config.catalog import as_json
+from baselines.config.user_code import import_named
 
 # "my_module:Shaped"; a table with that `name` and its keywords; or anything that takes an env.
 WrapperLike: TypeAlias = str | Mapping[str, Any] | Callable[[ParallelEnv], ParallelEnv]

@@ -12,13 +12,19 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Arrays, Counts, Policy
-from baselines.arena import as_played, task_beneath, task_of
-from baselines.catalog import BUILT_IN
-from baselines.env_copies import NotCopyable, keeping_random_streams, require_true_copies
+from baselines.config.catalog import BUILT_IN
+from baselines.config.seeds import EVALUATION_STREAM, derived_seed
+from baselines.envs.copying import NotCopyable, keeping_random_streams, require_true_copies
+from baselines.envs.spaces import as_played, task_beneath, task_of
+from baselines.evaluation.tester import (
+    GREEDY,
+    MOST_TRAINING_MAZES,
+    Tester,
+    foreign_step_limit,
+    ways_of,
+)
 from baselines.runs.record import Run
 from baselines.runs.tables import GrowingTable, columns_of_test, episode_columns
-from baselines.seeds import EVALUATION_STREAM, derived_seed
-from baselines.tester import GREEDY, MOST_TRAINING_MAZES, Tester, foreign_step_limit, ways_of
 from hetero_mazes.limits import MAX_COUNT
 
 
