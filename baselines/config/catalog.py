@@ -3,7 +3,6 @@
 import dataclasses
 import inspect
 import pkgutil
-import sys
 from collections.abc import Mapping
 from typing import Any, cast
 
@@ -11,7 +10,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from baselines.algorithm import Algorithm
-from baselines.config.user_code import import_named
+from baselines.config.user_code import already_imported, import_named
 from hetero_mazes import Task
 from hetero_mazes.validation import refuse_unknown, unknown, validated
 
@@ -56,15 +55,11 @@ def algorithm_class(name: str) -> type:
 
 def is_at_hand(name: str) -> bool:
     """Whether `name` is built in, or an algorithm that this program has imported by itself."""
-    module, _, path = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for attribute in path.split("."):
-        found = getattr(found, "__dict__", {}).get(attribute)
     try:
-        inspect.signature(found.train).bind("self", "env", "seed", "recorder")
+        inspect.signature(already_imported(name).train).bind("self", "env", "seed", "recorder")
     except (AttributeError, TypeError, ValueError):
         return name in BUILT_IN
-    return isinstance(found, type)
+    return True
 
 
 def make_algorithm(algorithm: AlgorithmLike, settings: Mapping[str, Any]) -> Algorithm:

@@ -52,6 +52,15 @@ def import_named(name: str, kind: str) -> Any:
         raise ValueError(f"cannot import the {kind} {name!r}: {error}") from error
 
 
+def already_imported(name: str) -> Any:
+    """The class `module:Name` if this program has imported it, or `None`. Looking runs no code."""
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for attribute in path.split("."):
+        found = getattr(found, "__dict__", {}).get(attribute)
+    return found if isinstance(found, type) else None
+
+
 def _is_importable(package: str) -> bool:
     return package in sys.modules or find_spec(package) is not None
 

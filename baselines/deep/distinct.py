@@ -41,8 +41,7 @@ def _hash_rows(bits: Any, multipliers: Any, hashes: Any) -> None:
     for row in range(len(bits)):
         total = np.uint64(0)
         for i in range(bits.shape[1]):
-            word = np.uint64(
-                bits[row, i]
-            )  # a float's low bits are often 0, so its high ones mix in
+            word = np.uint64(bits[row, i])
+            # A float's low bits are often 0, so its high ones are mixed in.
             total += (word ^ word >> np.uint64(23)) * multipliers[i]
         hashes[row] = total

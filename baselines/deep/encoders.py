@@ -1,12 +1,11 @@
 """Encoders: the layers that turn a batch of observations into features."""
 
 import math
-import sys
 from typing import Any
 
 from torch import Tensor, nn
 
-from baselines.config.user_code import import_named
+from baselines.config.user_code import already_imported, import_named
 from hetero_mazes.validation import refuse_unknown
 
 
@@ -52,12 +51,3 @@ def encoder_name(encoder: Any) -> Any:
     """The setting as a run records it."""
     found = encoder_class(encoder)
     return f"{found.__module__}:{found.__qualname__}" if found is encoder and found else encoder
-
-
-def already_imported(name: str) -> type | None:
-    """The class `module:Name`, if this program has imported it. Looking runs no code."""
-    module, _, path = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for attribute in path.split("."):
-        found = getattr(found, "__dict__", {}).get(attribute)
-    return found if isinstance(found, type) else None

@@ -16,14 +16,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from torch import nn
 
 import hetero_mazes as hm
-from baselines.algorithm import Algorithm, Arrays, Recorder, Start
-from baselines.config.catalog import make_algorithm
+from baselines.algorithm import Arrays, Recorder, Start
 from baselines.config.seeds import LEARNER_STREAM, WEIGHTS, derived_seed
 from baselines.config.settings import settings
-from baselines.config.user_code import CONSENT
 from baselines.deep import migrations
 from baselines.deep.collector import Collector, Rollout
-from baselines.deep.encoders import already_imported, encoder_class, encoder_name
+from baselines.deep.encoders import encoder_class, encoder_name
 from baselines.deep.env_spec import MISFIT, Array, EnvSpec
 from baselines.deep.networks import Network, NetworkConfig
 from baselines.deep.policy import DeepPolicy, one_thread
@@ -234,14 +232,6 @@ class DeepLearner:
     def named_code(self) -> list[str]:
         """What a run's `code_hash` must cover, besides the learner itself."""
         return [self.encoder]
-
-    @classmethod
-    def from_saved(cls, name: str, saved: dict[str, Any], may_import: bool) -> Algorithm:
-        """The learner of a run that was saved with this `name` and these settings."""
-        encoder = str(saved.get("encoder"))
-        if ":" in encoder and not (may_import or already_imported(encoder)):
-            raise ValueError(f"this run would import {encoder}; {CONSENT}")
-        return make_algorithm(*migrations.settings(name, saved))
 
     def require_room(self, env: ParallelEnv) -> None:
         """Refuse settings that would do nothing on `env`, or take too much memory."""

@@ -1,4 +1,4 @@
-"""What release 0.2.0 saved of a deep run, as it is held now. The files are left alone."""
+"""A deep run's arrays of format version 1, as they are held now. The files are left alone."""
 
 import re
 from typing import Any
@@ -9,16 +9,6 @@ from baselines.algorithm import Arrays
 from baselines.deep.change_detection import new_detector_state
 from baselines.runs.arrays import SavedArrays, group, under
 
-# pmrl-om then had pmrl-plus's settings, all turned off.
-_PLUS_SETTINGS_OFF = {
-    "others_pay": True,
-    "contested_bids": False,
-    "team_bids": False,
-    "patience": 5000,
-    "notice_changes": False,
-    "soften_on_switch": False,
-    "input_gain": None,
-}
 _PARTS = "trunk", "policy", "value"
 _KINDS = "weight", "bias", "weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0"
 _WEIGHT = re.compile(rf"(\d+)\.({'|'.join(_PARTS)})\.(\d+)\.(?:cells\.)?({'|'.join(_KINDS)})")
@@ -30,21 +20,6 @@ _RENAMED = {  # the starts of names in a checkpoint
     "trainer/places": "trainer/goal_blocks",
     "trainer/rivals": "trainer/rivals_fewest",
 }
-
-
-def settings(name: str, saved: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The algorithm's name and settings. A `pmrl-om` with any change of ours is a `pmrl-plus`."""
-    if name != "pmrl-om":
-        return name, saved
-    if any(saved.get(key, off) != off for key, off in _PLUS_SETTINGS_OFF.items()):
-        return "pmrl-plus", saved
-    return name, {key: value for key, value in saved.items() if key not in _PLUS_SETTINGS_OFF}
-
-
-def first_settings(name: str, current: dict[str, Any]) -> dict[str, Any]:
-    """Settings as 0.2.0 would have recorded them, by which a sweep names its folders."""
-    kept = {key: value for key, value in current.items() if (key, value) != ("encoder", "mlp")}
-    return kept | _PLUS_SETTINGS_OFF if name == "pmrl-om" else kept
 
 
 def policy(arrays: Arrays, learner: Any) -> Arrays:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import hetero_mazes as hm
-from baselines.config.catalog import BUILT_IN, algorithm_class, make_algorithm
+from baselines.config.catalog import algorithm_class, make_algorithm
 from baselines.config.settings import DEFAULT_TESTS
 from baselines.envs.wrappers import WrapperLike
 from baselines.experiments.study_entries import (
@@ -26,6 +26,7 @@ from baselines.experiments.study_entries import (
     one_line,
     with_nones,
 )
+from baselines.runs.migrations import first_settings
 from baselines.runs.storage import Header, header_of
 from baselines.training.train import OPTIONS, checked_options, plan_run
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
@@ -81,11 +82,7 @@ def fingerprint(header: Header) -> str:
     """A hash of all that decides a run's results but its seed, and so not of any label."""
     options = header.options
     evaluation = options.get("eval_every"), options.get("eval_all_phases")
-    settings = header.settings
-    if BUILT_IN.get(header.algorithm, "").startswith("baselines.deep."):
-        from baselines.deep.migrations import first_settings  # only here, as it needs torch
-
-        settings = first_settings(header.algorithm, settings)
+    settings = first_settings(header.algorithm, header.settings)
     identity = [header.algorithm, settings, _unnamed(header.task or ""), evaluation]
     # Only what is not usual, so that the folders of format version 1 keep their names.
     unusual = {

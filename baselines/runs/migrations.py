@@ -7,11 +7,21 @@ import numpy as np
 import pandas as pd
 
 from baselines.algorithm import Arrays
-from baselines.config.catalog import is_lossy
+from baselines.config.catalog import BUILT_IN, is_lossy
 from baselines.runs.arrays import SavedArrays, group, under
 from baselines.runs.tables import EPISODE_COLUMNS, EPISODES, EVALUATIONS, TESTS, no_tests
 
 _NEW_COLUMNS = "arrival_rate", "sum_of_costs"
+# pmrl-om then had pmrl-plus's settings, all turned off.
+_PLUS_SETTINGS_OFF = {
+    "others_pay": True,
+    "contested_bids": False,
+    "team_bids": False,
+    "patience": 5000,
+    "notice_changes": False,
+    "soften_on_switch": False,
+    "input_gain": None,
+}
 
 
 def header(fields: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +43,23 @@ def header(fields: dict[str, Any]) -> dict[str, Any]:
         "has_label": False,
         "is_described": not (wrappers or is_foreign or is_lossy(fields.get("settings"))),
     }
+
+
+def settings(name: str, saved: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The algorithm's name and settings. A `pmrl-om` with any change of ours is a `pmrl-plus`."""
+    if name != "pmrl-om":
+        return name, saved
+    if any(saved.get(key, off) != off for key, off in _PLUS_SETTINGS_OFF.items()):
+        return "pmrl-plus", saved
+    return name, {key: value for key, value in saved.items() if key not in _PLUS_SETTINGS_OFF}
+
+
+def first_settings(name: str, current: dict[str, Any]) -> dict[str, Any]:
+    """Settings as version 1 would have recorded them, by which a sweep names its folders."""
+    if name not in BUILT_IN:
+        return current
+    kept = {key: value for key, value in current.items() if (key, value) != ("encoder", "mlp")}
+    return kept | _PLUS_SETTINGS_OFF if name == "pmrl-om" else kept
 
 
 def episodes(table: pd.DataFrame) -> pd.DataFrame:

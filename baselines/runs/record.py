@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
 from os import PathLike
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,11 @@ from pettingzoo import ParallelEnv
 
 import hetero_mazes as hm
 from baselines.algorithm import Algorithm, Arrays, LoadsPolicy, Policy, SavesItself
-from baselines.config.catalog import algorithm_class, as_json, is_at_hand, make_algorithm
-from baselines.config.user_code import CONSENT
+from baselines.config.catalog import as_json, is_at_hand, make_algorithm
+from baselines.config.user_code import CONSENT, already_imported
 from baselines.envs.spaces import adapted, require_same_spaces
 from baselines.envs.wrappers import WrapperLike, WrapperRecord, as_arguments, describe, wrap
-from baselines.runs import storage
+from baselines.runs import migrations, storage
 from baselines.runs.arrays import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
 from baselines.runs.tables import no_tests, to_frame
@@ -112,10 +112,10 @@ class Run:
             raise ValueError("this run holds only episodes, with no algorithm or policy to use")
         if not (self.may_import or is_at_hand(self.algorithm)):
             raise ValueError(f"this run would import {self.algorithm}; {CONSENT}")
-        kind: Any = algorithm_class(self.algorithm)
-        if hasattr(kind, "from_saved"):  # its settings may be of an earlier release, or name code
-            return cast(Algorithm, kind.from_saved(self.algorithm, self.settings, self.may_import))
-        return make_algorithm(kind, self.settings)
+        encoder = str(self.settings.get("encoder"))
+        if ":" in encoder and not (self.may_import or already_imported(encoder)):
+            raise ValueError(f"this run would import {encoder}; {CONSENT}")
+        return make_algorithm(*migrations.settings(self.algorithm, self.settings))
 
     def wrappers_to_import(self) -> list[WrapperLike]:
         """Raises unless they are recorded in full, and the user has agreed."""

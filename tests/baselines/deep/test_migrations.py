@@ -12,9 +12,9 @@ import baselines
 import hetero_mazes as hm
 from baselines.algorithm import Start
 from baselines.config.catalog import make_algorithm, settings_of
-from baselines.deep import migrations
 from baselines.experiments.study import Study
 from baselines.runs.arrays import group, read_arrays
+from baselines.runs.migrations import first_settings
 
 RUNS = ["a3c", "a3c-workers", "a3c-unused-lstm", "pmrl-om-changed", "pmrl-plus", "ippo", "mappo"]
 
@@ -73,7 +73,7 @@ def test_training_goes_on_from_a_run_that_saved_no_optimiser(saved):
 
 def test_default_settings_give_back_the_record_that_names_a_sweeps_folders(saved):
     for name, old in json.loads((saved / "default-settings.json").read_text()).items():
-        assert migrations.first_settings(name, settings_of(make_algorithm(name, {}), {})) == old
+        assert first_settings(name, settings_of(make_algorithm(name, {}), {})) == old
 
 
 def test_a_sweep_keeps_the_folder_names_that_it_had():
