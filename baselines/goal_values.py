@@ -119,6 +119,7 @@ def internal_reward(values: GoalValues, rules: BidRules, agent: int, goal: int, 
 
     Eq. 12 prints the exponent the other way round, which would break Eq. 6. `took` stands in for
     t_g until that is known, and the goal's own pay for the maximum until another goal is.
+    δ is for the paper's reward of 10, so we scale it to tasks that pay otherwise.
     """
     pays, fewest = values.pays[agent], values.fewest[agent]
     steps = took if fewest[goal] == UNKNOWN else fewest[goal]

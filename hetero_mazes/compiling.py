@@ -75,7 +75,8 @@ class _Cache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba calls this just before it would compile, when all that is called is defined."""
-        settings = str(_OPTIONS), numba.config.BOUNDSCHECK, get_host_cpu_features()
+        config = numba.config
+        settings = str(_OPTIONS), config.BOUNDSCHECK, int(config.OPT), get_host_cpu_features()
         key = cache_key(self._function, signature, settings)
         # This names the file, and the symbol, which closures of one function must not share.
         self._function.__qualname__ = f"{self._function.__name__}_{key}"

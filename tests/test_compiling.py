@@ -83,7 +83,8 @@ def test_the_tests_of_compiled_code_pass_with_bounds_checks():
     tests += ("tests/baselines/tabular/test_policy.py",)
     slow = "brute_force or slow_model or solves_every_maze or any_maze_that_changes"
     tests += "tests/planning", "tests/generators", "-k", f"not ({slow})"
-    result = python("-m", "pytest", "-q", "-n0", *tests, cwd=ROOT, NUMBA_BOUNDSCHECK="1")
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}  # optimising would only take longer
+    result = python("-m", "pytest", "-q", "-n0", *tests, cwd=ROOT, **checked)
     assert result.returncode == 0, result.stdout
 
 

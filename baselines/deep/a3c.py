@@ -43,7 +43,7 @@ class A3c(DeepLearner):
     """Each agent's gradient is clipped to this length."""
     largest_reward: AboveZero | None = 10.0
     """Each agent scales its rewards so that the largest it has met is this, the paper's; with
-    None it takes them as they come."""
+    None it takes them as they come. This is ours, for tasks that pay otherwise."""
 
     def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
         if isinstance(self.lstm, str) and not any(EnvSpec.of(env).coarse):
@@ -113,7 +113,7 @@ class A3cTrainer(Trainer):
         own = (array[..., agent] for array in (rollout.actions, rollout.active, rollout.value_mask))
         actions, active, value_mask, targets = map(self.as_tensor, (*own, returns[:-1]))
         advantages = (targets - values[:-1]) * value_mask  # Eq. 2
-        log_probs = logits[:-1].permute(2, 0, 1).log_softmax(0)  # a short last axis is slow
+        log_probs = logits[:-1].permute(2, 0, 1).log_softmax(0)  # quicker than on the last axis
         gain = log_probs.gather(0, actions[None])[0] * advantages.detach()
         entropy = -(log_probs.exp() * log_probs).sum(0)
         squared = advantages * advantages

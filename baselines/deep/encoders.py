@@ -17,7 +17,7 @@ class Mlp(nn.ModuleList):
 
     def forward(self, features: Tensor) -> Tensor:
         for layer in self:
-            features = layer(features).relu_()
+            features = layer(features).relu()
         return features
 
 

@@ -116,8 +116,8 @@ class DeepLearner:
 
     logs_to_tensorboard: ClassVar[bool] = True
     policy_class: ClassVar[type[DeepPolicy]] = DeepPolicy
-    needs_states: ClassVar[bool] = False  # these two ask for parts of a `Rollout`
-    needs_all_finals: ClassVar[bool] = False
+    needs_states: ClassVar[bool] = False  # fill `Rollout.states`
+    needs_all_finals: ClassVar[bool] = False  # fill `Rollout.finals` for every episode's end
 
     total_steps: Positive = 20_000_000
     """Joint steps to play over all copies, rounded up to a step of each."""
@@ -236,7 +236,7 @@ class DeepLearner:
     def require_room(self, env: ParallelEnv) -> None:
         """Refuse settings that would do nothing on `env`, or take too much memory."""
         given = vars(self)["_given"].keys()
-        # All settings at once are a run's record, from a sweep or `resume`, and not a choice.
+        # Sweeps and `resume` pass every setting, defaults included, so those are not checked.
         is_record = given | {"encoder"} >= {field.name for field in dataclasses.fields(self)}
         for name, reason in self.unused_settings(env).items():
             if name in given and not is_record:

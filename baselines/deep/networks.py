@@ -20,9 +20,6 @@ LstmPlace = Literal["hidden", "policy", "value"]
 Flags = NDArray[np.bool_]
 RnnState = dict[str, Tensor]  # by recurrent layer, each (rows, its state_size)
 
-# With these, the policy that learns would not be the one that acted.
-_UNFIT_LAYERS = nn.modules.dropout._DropoutNd, nn.modules.batchnorm._BatchNorm
-
 
 @dataclass(frozen=True)
 class NetworkConfig:
@@ -115,8 +112,6 @@ class Network(nn.Module):
             return Mlp(inputs, self.config.units, layers), self.config.units if layers else inputs
         batch = self._as_grid(torch.zeros(2, inputs)) if self._grid else torch.zeros(2, inputs)
         encoder = kind(tuple(batch.shape[1:]), self.config.units)
-        if any(isinstance(layer, _UNFIT_LAYERS) for layer in encoder.modules()):
-            raise ValueError("an encoder cannot have dropout or batch norm; LayerNorm will do")
         shape = tuple(encoder(batch).shape)
         if len(shape) != 2 or shape[0] != len(batch):
             raise ValueError(f"an encoder must give (batch, features), but 2 views gave {shape}")
@@ -147,7 +142,7 @@ class Lstm(nn.LSTM):
     def forward(  # type: ignore[override]
         self, features: Tensor, state: Tensor, starts: Flags | None
     ) -> tuple[Tensor, Tensor]:
-        """Outputs, and after a single step the next state."""
+        """Outputs, and after a single step the next state. After a sequence, that is empty."""
         if starts is None:
             output, cell = torch.lstm_cell(features, state.chunk(2, dim=1), *self.all_weights[0])
             return output, torch.cat([output, cell], dim=1)

@@ -65,6 +65,8 @@ class DeepPolicy:
     """`network` holds all the weights: a `Network` for each group, by its name."""
 
     def __init__(self, env_spec: EnvSpec, network: nn.ModuleDict) -> None:
+        if any(map(_is_unfit, network.modules())):
+            raise ValueError("a network cannot have dropout or batch norm; LayerNorm will do")
         self.env_spec, self.network = env_spec, network
         sizes = env_spec.observation_sizes
         self.num_agents, self._num_actions = len(sizes), max(env_spec.action_counts)
@@ -148,9 +150,19 @@ class DeepPolicy:
                 "the saved networks have other layers or sizes than these settings give; "
                 "use the settings with which they were trained"
             )
-        if not all(np.isfinite(weights).all() for weights in saved.values()):
+        built = as_arrays(mine)  # a mask may hold infinities
+        if not all((np.isfinite(w) | (w == built[name])).all() for name, w in saved.items()):
             raise ValueError("the saved policy is damaged: it has weights that are not finite")
         load_into(mine, saved)
+
+
+def _is_unfit(layer: nn.Module) -> bool:
+    """With these, the policy that learns would not be the one that acted."""
+    is_dropout = isinstance(layer, nn.modules.dropout._DropoutNd)
+    rate = getattr(layer, "p" if is_dropout else "dropout", 0)  # attention keeps its own
+    return (isinstance(rate, float) and rate > 0) or isinstance(
+        layer, nn.modules.batchnorm._BatchNorm
+    )
 
 
 @entry_point

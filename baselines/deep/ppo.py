@@ -52,6 +52,8 @@ class Ippo(MinibatchLearner):
     def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
         if self.epochs == self.minibatches == 1:
             return {"clip_range": "the policy is clipped only from a rollout's second update on"}
+        if self.rollout_steps == 1:
+            return {"gae_lambda": "it mixes the steps of a rollout, and there is only one"}
         return super().unused_settings(env)
 
     def network_configs(self, env_spec: EnvSpec) -> dict[str, NetworkConfig]:

@@ -12,7 +12,7 @@ from baselines.deep.pmrl_om import Bidder, count_step
 from baselines.goal_values import UNKNOWN, is_goals_pay
 from hetero_mazes.engine import Floats, Ints, Record, entry_point, jitable
 
-_SHARE_EPISODES = 30  # few, or the policy would run ahead of its pay and swing between goals
+_SHARE_EPISODES = 30  # with more, the bonus lags, and the policy swings between goals
 
 
 class TeamRecord(NamedTuple):

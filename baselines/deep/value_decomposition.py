@@ -15,6 +15,7 @@ import torch
 from pettingzoo import ParallelEnv
 from torch import Tensor, nn
 
+from baselines.algorithm import Arrays
 from baselines.config.seeds import LEARNER_STREAM, TRAINER, derived_seed
 from baselines.config.settings import settings
 from baselines.deep.adam import Adam
@@ -106,6 +107,11 @@ class Vdn(MinibatchLearner):
         network["mixer"] = self.make_mixer(env_spec)
         return network
 
+    def unused_settings(self, env: ParallelEnv) -> dict[str, str]:
+        if self.rollout_steps == 1:
+            return {"td_lambda": "it mixes the steps of a rollout, and there is only one"}
+        return super().unused_settings(env)
+
     def make_mixer(self, env_spec: EnvSpec) -> nn.Module:
         return SumMixer()
 
@@ -133,6 +139,12 @@ class QTrainer(Trainer):
         self.optimizers["team"] = Adam(policy.network, config.max_grad_norm)
         self.state["largest_rewards"] = np.zeros(1)  # of the team
         self.state["epsilon"] = np.ones(1)  # so that `init=` goes on from where it had fallen to
+
+    def go_on_from(self, saved: Arrays) -> None:
+        """A schedule of the user's own starts again from 1."""
+        super().go_on_from(saved)
+        if self.config.exploration_fraction != Vdn().exploration_fraction:
+            self.state["epsilon"][:] = 1
 
     def explore(self, scores: Array, draws: Array, total_steps: int) -> Array:
         final, epsilon = self.config.final_epsilon, self.state["epsilon"]

@@ -47,7 +47,7 @@ class Report(NamedTuple):
     last_step: int
     episodes: Arrays
     logs: Logs
-    played_by: Arrays | None  # the policy, since the shared weights are by now further on
+    played_by: Arrays | None  # the weights that played this rollout, for tests
 
 
 @one_thread()

@@ -26,7 +26,7 @@ from baselines.experiments.study_entries import (
     one_line,
     with_nones,
 )
-from baselines.runs.migrations import first_settings
+from baselines.runs.migrations import first_settings, study_entry
 from baselines.runs.storage import Header, header_of
 from baselines.training.train import OPTIONS, checked_options, plan_run
 from hetero_mazes.formats.reading import WHOLE_MAP_WORD, parse_toml, read_file, swapped
@@ -258,13 +258,14 @@ class _Reader:
         for label, values in choices.variants(entry.label or entry.name):
             if misplaced := sorted(values.keys() & _KEYS):
                 raise ValueError(f"{misplaced[0]} is the whole study's; put it at the top")
-            settings = with_nones(values, constructor)
+            name, values = study_entry(entry.name, values)
+            settings = with_nones(values, algorithm_class(name))
             for key in sorted(settings.keys() & _TASK_KEYWORDS):
                 if key not in inspect.signature(constructor).parameters:
                     raise ValueError(f"{key} is a keyword of the task; put it under [keywords]")
             with hinting_at_vary(settings):
-                make_algorithm(entry.name, _with_budget(settings, budget))
-            yield _Variant(label, entry.name, settings, only, seeds)
+                make_algorithm(name, _with_budget(settings, budget))
+            yield _Variant(label, name, settings, only, seeds)
 
     @contextmanager
     def _at(self, place: str) -> Iterator[None]:

@@ -52,11 +52,13 @@ def load(folder: Folder, *, import_algorithms: bool = False) -> Run:
 
 def run_of(header: Header, may_import: bool) -> Run:
     """The run without its tables and policy."""
+    fields = header.model_dump(include=storage.SAME_IN_A_RUN)
+    fields["algorithm"], fields["settings"] = migrations.settings(header.algorithm, header.settings)
     return Run(
         task=None if header.task is None else _task_from_toml(header.task),
         test_tasks=tuple(map(_task_from_toml, header.test_tasks)),
         may_import=may_import,
-        **header.model_dump(include=storage.SAME_IN_A_RUN),
+        **fields,
     )
 
 

@@ -50,8 +50,16 @@ def settings(name: str, saved: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if name != "pmrl-om":
         return name, saved
     if any(saved.get(key, off) != off for key, off in _PLUS_SETTINGS_OFF.items()):
-        return "pmrl-plus", saved
+        other_defaults = {key: off for key, off in _PLUS_SETTINGS_OFF.items() if key != "patience"}
+        return "pmrl-plus", other_defaults | {"learning_rate": 0.0007} | saved
     return name, {key: value for key, value in saved.items() if key not in _PLUS_SETTINGS_OFF}
+
+
+def study_entry(name: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The same for a study file, which spells `None` as a word."""
+    if name == "pmrl-om" and given.get("input_gain") == "none":
+        given = given | {"input_gain": None}
+    return settings(name, given)
 
 
 def first_settings(name: str, current: dict[str, Any]) -> dict[str, Any]:

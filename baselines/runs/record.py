@@ -16,7 +16,7 @@ from baselines.config.catalog import as_json, is_at_hand, make_algorithm
 from baselines.config.user_code import CONSENT, already_imported
 from baselines.envs.spaces import adapted, require_same_spaces
 from baselines.envs.wrappers import WrapperLike, WrapperRecord, as_arguments, describe, wrap
-from baselines.runs import migrations, storage
+from baselines.runs import storage
 from baselines.runs.arrays import SavedArrays
 from baselines.runs.importing import checked_episodes, checked_evaluations
 from baselines.runs.tables import no_tests, to_frame
@@ -115,7 +115,7 @@ class Run:
         encoder = str(self.settings.get("encoder"))
         if ":" in encoder and not (self.may_import or already_imported(encoder)):
             raise ValueError(f"this run would import {encoder}; {CONSENT}")
-        return make_algorithm(*migrations.settings(self.algorithm, self.settings))
+        return make_algorithm(self.algorithm, self.settings)
 
     def wrappers_to_import(self) -> list[WrapperLike]:
         """Raises unless they are recorded in full, and the user has agreed."""
@@ -159,12 +159,26 @@ class Run:
         self.policy_arrays = policy.arrays() if isinstance(policy, SavesItself) else None
         self.table_rows = getattr(policy, "table_rows", None)
 
+    def take_policy_edits(self) -> None:
+        """Bring `policy_arrays` up to date with a policy that the user may have changed."""
+        policy, before = vars(self).get("policy"), self.policy_arrays
+        if before is None or not isinstance(policy, SavesItself):
+            return
+        arrays = policy.arrays()
+        shapes = [{name: a.shape for name, a in each.items()} for each in (arrays, before)]
+        if shapes[0] != shapes[1] and isinstance(self.learner, LoadsPolicy):
+            with located("the policy was changed, so that its algorithm could not load it"):
+                self.learner.load_policy(SavedArrays(arrays))
+        self.policy_arrays = arrays
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run where `load` finds it. A folder that holds another run is refused."""
+        self.take_policy_edits()
         storage.save(self, folder)
 
     def __getstate__(self) -> dict[str, Any]:
         """Between processes a policy travels as arrays, where it can."""
+        self.take_policy_edits()
         state = dict(vars(self))
         if self.policy_arrays is not None and isinstance(state.get("learner"), LoadsPolicy):
             state.pop("policy", None)

@@ -237,6 +237,7 @@ def _policy_to_start_from(init: Run | storage.Folder, run: Run, env: ParallelEnv
     if earlier.policy_arrays is None or not _takes_start(run.learner):
         raise ValueError(f"for init=, {run.algorithm} must save its policy and take `start`")
     earlier.require_fit(env)
+    earlier.take_policy_edits()
     run.options["init"] = _origin(earlier)
     return SavedArrays({name: values.copy() for name, values in earlier.policy_arrays.items()})
 

@@ -101,3 +101,37 @@ class Dropping(nn.Sequential):
 def test_an_unfit_encoder_is_refused_with_its_cause(encoder, message):
     with pytest.raises(ValueError, match=message):
         baselines.train("a3c", ROOM, encoder=encoder, **BRIEF)
+
+
+class Attention(nn.Module):
+    dropout_rate = 0.0
+
+    def __init__(self, shape, units):
+        super().__init__()
+        self.layer = nn.TransformerEncoderLayer(shape[2], 1, 4, self.dropout_rate, batch_first=True)
+        self.register_buffer("mask", torch.full((shape[0] * shape[1],) * 2, -torch.inf).triu(1))
+
+    def forward(self, views):
+        return self.layer(views.flatten(1, 2), self.mask).flatten(1)
+
+
+def test_an_attention_encoder_with_a_mask_loads_again_unless_it_has_dropout(tmp_path, monkeypatch):
+    brief = {"encoder": Attention, "total_steps": 32, "tests": 0}
+    baselines.train("a3c", "Corridor-v0", out=tmp_path, **brief)
+    assert baselines.load(tmp_path).policy.network["agent_0"].encoder.mask.isinf().any()
+    monkeypatch.setattr(Attention, "dropout_rate", 0.1)
+    with pytest.raises(ValueError, match="dropout"):
+        baselines.train("a3c", "Corridor-v0", **brief)
+
+
+def test_edited_weights_are_saved_and_other_layers_are_refused(tmp_path):
+    run = baselines.train("a3c", "Corridor-v0", total_steps=32, tests=0)
+    network = run.policy.network["agent_0"]
+    nn.init.zeros_(network.action_head.weight)
+    run.save(tmp_path / "edited")
+    assert (
+        not baselines.load(tmp_path / "edited").policy.network["agent_0"].action_head.weight.any()
+    )
+    network.action_head = nn.Sequential(network.action_head)
+    with pytest.raises(ValueError, match="the policy was changed"):
+        run.save(tmp_path / "rebuilt")

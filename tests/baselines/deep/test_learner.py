@@ -59,7 +59,7 @@ def test_going_on_from_a_saved_run_carries_the_trainers_state_if_it_has_one(algo
     saved, held = (
         baselines.train(algorithm, TWO_GOALS, init=i, **BRIEF) for i in (tmp_path, first)
     )
-    first.policy_arrays = {n: a for n, a in first.policy_arrays.items() if "trainer/" not in n}
+    first.policy.trainer_state = {}
     afresh = baselines.train(algorithm, TWO_GOALS, init=first, **BRIEF)
     assert np.array_equal(weights(saved), weights(held))
     assert not np.allclose(weights(saved), weights(afresh))

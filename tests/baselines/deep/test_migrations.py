@@ -81,3 +81,14 @@ def test_a_sweep_keeps_the_folder_names_that_it_had():
     names |= {"ippo": "fef0d196c013", "mappo": "dd44c093754b"}
     study = Study.from_table({"algorithms": [*names], "tasks": ["Doorway-v0"], "seeds": 1})
     assert {each.algorithm: each.fingerprint for each in study.conditions} == names
+
+
+@pytest.mark.parametrize(
+    "change", [{"others_pay": False}, {"contested_bids": True}, {"input_gain": 3}]
+)
+def test_a_study_that_gave_pmrl_om_a_change_of_ours_gets_that_one_alone(change):
+    table = {"algorithms": [{"name": "pmrl-om", **change}], "tasks": ["Yield-v0"], "seeds": 1}
+    (condition,) = Study.from_table(table).conditions
+    assert (condition.label, condition.algorithm) == ("pmrl-om", "pmrl-plus")
+    expected = {"notice_changes": False, "learning_rate": 0.0007, **change}
+    assert expected.items() <= condition.settings.items()

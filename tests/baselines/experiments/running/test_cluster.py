@@ -100,7 +100,7 @@ def test_a_run_that_dies_as_its_worker_closes_has_not_failed(is_wanted, tmp_path
     monkeypatch.setattr(cluster, "POLL_SECONDS", 0)
     ended, died = futures.Future(), Outcome(failure="its process died")
     ended.set_result(died)
-    worker = SimpleNamespace(begin=lambda job: ended, outcome=futures.Future.result)
+    worker = SimpleNamespace(submit=lambda job: ended, outcome=futures.Future.result)
     outcome = cluster._watch(worker, SimpleNamespace(folder=tmp_path), 1, print, lambda: is_wanted)
     assert outcome == (died if is_wanted else None)
 
