@@ -34,7 +34,7 @@ def load(folder: Folder, *, import_algorithms: bool = False) -> Run:
         run = run_of(header, import_algorithms)
     run.episodes = _read_episodes(folder / storage.EPISODES, header, run.task)
     if (saved := header.tables.get(storage.EVALUATIONS)) and not saved.rows:
-        run.evaluations = run.episodes.iloc[:0].copy()  # reading even an empty table is slow
+        run.evaluations = run.episodes.iloc[:0]  # reading even an empty table is slow
     else:
         run.evaluations = _read_episodes(folder / storage.EVALUATIONS, header, run.task)
     run.logs = {name: _read_table(folder / storage.log_file(name), header) for name in header.logs}

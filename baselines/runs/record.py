@@ -53,7 +53,7 @@ class Run:
 
     episodes: pd.DataFrame = field(default_factory=pd.DataFrame)
     evaluations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    tests: pd.DataFrame = field(default_factory=_NO_TESTS.copy)
+    tests: pd.DataFrame = field(default_factory=lambda: _NO_TESTS.copy(deep=False))
     logs: dict[str, pd.DataFrame] = field(default_factory=dict)
     total_steps: int = 0  # played in training, those of unfinished episodes included
     table_rows: float | None = None

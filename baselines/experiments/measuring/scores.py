@@ -75,6 +75,8 @@ class EpisodeTable:
 
     def _read(self, name: str) -> Any:
         table, unknown = self._table, np.broadcast_to(np.nan, len(self._table))
+        if not len(table):  # as evaluations mostly are; pandas takes as long over an empty column
+            return np.zeros(0, np.int64)
         if name == "mean_return" and name not in table:
             returns = [table[each].to_numpy() for each in table if str(each).startswith("return_")]
             return sum(returns) / len(returns) if returns else unknown
