@@ -25,6 +25,7 @@ from baselines.deep.learner import DeepLearner, Logs
 from baselines.deep.policy import DeepPolicy, one_thread
 from baselines.processes import exit_with_parent
 from baselines.runs.arrays import fill
+from hetero_mazes.tracebacks import is_input_error
 
 _NO_GUARD = '; each worker imports your script, so train under `if __name__ == "__main__":`'
 
@@ -123,10 +124,10 @@ def _work(pipe: Connection, parent: int, *job: Any) -> None:
             for report in _rollouts(*job):
                 pipe.send(report)
         pipe.send(None)
-    except ValueError as error:
-        pipe.send(ValueError(str(error)))
-    except Exception:
-        pipe.send(RuntimeError(f"a worker process failed:\n{traceback.format_exc()}"))
+    except Exception as error:
+        bug = RuntimeError(f"a worker process failed:\n{traceback.format_exc()}")
+        is_refusal = isinstance(error, ValueError) and is_input_error(error)
+        pipe.send(ValueError(str(error)) if is_refusal else bug)
 
 
 def _rollouts(
