@@ -63,18 +63,18 @@ def test_a_named_encoder_is_hashed_and_imported_from_a_saved_run_only_by_consent
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "my_encoder.py").write_text(SOURCE)
-    run = baselines.train("a3c", ROOM, encoder="my_encoder:Narrow", out="run", **BRIEF)
+    (tmp_path / "narrow_encoder.py").write_text(SOURCE)
+    run = baselines.train("a3c", ROOM, encoder="narrow_encoder:Narrow", out="run", **BRIEF)
     assert baselines.load("run").policy  # this program has imported it
-    del sys.modules["my_encoder"]
-    with pytest.raises(ValueError, match=r"would import my_encoder:Narrow.*import_algorithms"):
+    del sys.modules["narrow_encoder"]
+    with pytest.raises(ValueError, match=r"would import narrow_encoder:Narrow.*import_algorithms"):
         baselines.evaluate("run")
-    assert "my_encoder" not in sys.modules
+    assert "narrow_encoder" not in sys.modules
     assert len(baselines.evaluate("run", import_algorithms=True))
 
-    (tmp_path / "my_encoder.py").write_text(SOURCE.replace("3", "4"))
-    edited = baselines.train("a3c", ROOM, encoder="my_encoder:Narrow", **BRIEF)
-    del sys.modules["my_encoder"]
+    (tmp_path / "narrow_encoder.py").write_text(SOURCE.replace("3", "4"))
+    edited = baselines.train("a3c", ROOM, encoder="narrow_encoder:Narrow", **BRIEF)
+    del sys.modules["narrow_encoder"]
     assert run.code_hash not in (None, edited.code_hash)
 
 
