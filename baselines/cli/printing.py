@@ -1,6 +1,5 @@
 """A few lines on how a test went, beside the best that the rules allow."""
 
-import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -34,10 +33,7 @@ def of_run(run: Run) -> Iterator[str]:
 def of_evaluation(run: Run, task: hm.Task, played: pd.DataFrame) -> Iterator[str]:
     when = f", phase {played['phase'].iloc[0]}" if task.changes else ""
     heading = f"{run.label} on {task.name}, {played.attrs['played']}{when}"
-    tested = dataclasses.replace(run, options={})  # however the run's own tables were made
-    return _verdict(
-        heading, EpisodeTable(played, task, tested).scores(np.arange(len(played))), task
-    )
+    return _verdict(heading, EpisodeTable(played, task).scores(np.arange(len(played))), task)
 
 
 def _verdict(heading: str, test: Scores, task: hm.Task | None) -> Iterator[str]:

@@ -117,7 +117,7 @@ def room_for_a_step(memory: EntropyMemory) -> bool:
 
 
 class EntropyPolicy(TabularPolicy):
-    method = Method("entropy", room_for_a_step, act, update)
+    method = Method(room_for_a_step, act, update)
 
     def new_memory(self) -> EntropyMemory:
         config, agents, actions = self.config, self.num_agents, self.num_actions.max()

@@ -54,7 +54,7 @@ def room_for_a_step(memory: DynaMemory) -> bool:
 
 
 class DynaPolicy(QPolicy):
-    method = Method("dyna", room_for_a_step, q_learning.act, update)
+    method = Method(room_for_a_step, q_learning.act, update)
 
     def new_memory(self) -> DynaMemory:  # type: ignore[override]
         q, model = super().new_memory().q, new_model(self.num_agents)

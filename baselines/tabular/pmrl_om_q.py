@@ -101,7 +101,7 @@ def end_episode(memory: PmrlMemory, agent: int, agent_state: Record) -> None:
 
 
 class PmrlPolicy(TabularPolicy):
-    method = Method("pmrl_om", q_learning.room_for_a_step, act, update, end_episode)
+    method = Method(q_learning.room_for_a_step, act, update, end_episode)
     sees_others = False
 
     def new_memory(self) -> PmrlMemory:

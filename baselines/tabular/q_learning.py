@@ -55,7 +55,7 @@ def room_for_a_step(memory: QMemory) -> bool:
 
 
 class QPolicy(TabularPolicy):
-    method = Method("q", room_for_a_step, act, update)
+    method = Method(room_for_a_step, act, update)
 
     def new_memory(self) -> QMemory:
         q = new_table(self.num_agents, self.width, self.num_actions.max(), self.config.initial_q)

@@ -99,7 +99,7 @@ def room_for_a_step(memory: ResidualMemory) -> bool:
 
 
 class ResidualPolicy(TabularPolicy):
-    method = Method("residual", room_for_a_step, act, update, end_episode)
+    method = Method(room_for_a_step, act, update, end_episode)
 
     def new_memory(self) -> ResidualMemory:
         config, agents, actions = self.config, self.num_agents, self.num_actions.max()

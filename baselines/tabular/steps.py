@@ -39,7 +39,6 @@ def _nothing_to_do(memory: Memory, agent: int, agent_state: Record) -> None:
 class Method(NamedTuple):
     """A method's compiled functions. Each works on one agent's part of its memory."""
 
-    name: str
     has_room: Callable[[Memory], bool]  # for one more step
     act: Callable[[Memory, int, Record, Ints, float, bool], int]  # observation, epsilon, learning
     update: Callable[[Memory, int, Record, Ints, bool], None]  # next observation, is it the last

@@ -1,6 +1,6 @@
 """A run cut into its phases, each with the series of tests that it is judged on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -53,12 +53,11 @@ def phases_of(run: Run, test_task: int = 0) -> list[Phase]:
     evaluations, tests = (EpisodeTable(each, task, run) for each in (run.evaluations, run.tests))
     # Copies in a batch finish out of order, so episodes are picked by their phase and not by time.
     trained, evaluated = episodes.rows_by("phase"), evaluations.rows_by("phase")
-    tested = dict(_tests_by_phase(tests, test_task))
+    all_tests = tests.rows_by("training_phase")
+    tested = dict(_tests_by_phase(tests, all_tests, test_task))
     numbers = sorted(tested.keys() | ({} if test_task else trained.keys()))
     starts = [0, *(_start(run, n, episodes, trained.get(n, _NO_ROWS)) for n in numbers[1:])]
-    final_tests = (
-        tests.rows_by("training_phase").get(numbers[-1], _NO_ROWS) if numbers else _NO_ROWS
-    )
+    final_tests = all_tests.get(numbers[-1], _NO_ROWS) if numbers else _NO_ROWS
     final_tests = final_tests[tests["test_task"][final_tests] == 0]
 
     phases = []
@@ -93,9 +92,11 @@ def _start(run: Run, number: int, episodes: EpisodeTable, rows: Ints) -> int:
     return int(episodes["total_steps"][rows[0] - 1]) if len(rows) and rows[0] else 0
 
 
-def _tests_by_phase(tests: EpisodeTable, test_task: int) -> Iterator[tuple[int, Ints]]:
+def _tests_by_phase(
+    tests: EpisodeTable, all_tests: Mapping[int, Ints], test_task: int
+) -> Iterator[tuple[int, Ints]]:
     """The phases that got their last test, with the rows of that and of the shorter ones."""
-    for number, rows in tests.rows_by("training_phase").items():
+    for number, rows in all_tests.items():
         rows = rows[tests["test_task"][rows] == test_task]
         rows = rows if test_task else rows[tests["phase"][rows] == number]
         if len(whole := rows[tests["whole"][rows]]):

@@ -57,14 +57,12 @@ _ARRAYS = [field.name for field in fields(Scores) if field.name != "reference"]
 
 
 class EpisodeTable:
-    """One of a run's tables, on one task."""
+    """Episodes on one task: a table of `run` or, without one, those just played."""
 
-    def __init__(self, table: pd.DataFrame, task: hm.Task | None, run: Run) -> None:
+    def __init__(self, table: pd.DataFrame, task: hm.Task | None, run: Run | None = None) -> None:
         self._table, self._step_limit = table, hm.step_limit(task) if task else 0
-        self._is_foreign, self._is_guessed = (
-            not task and bool(run.spaces),
-            "guessed_success" in run.options,
-        )
+        self._is_foreign = run is not None and not task and bool(run.spaces)
+        self._is_guessed = run is not None and "guessed_success" in run.options
         self.task = None if self._is_guessed else task  # its steps may not be the maze's
         self._columns: dict[str, Any] = {}
 
